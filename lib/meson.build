@@ -66,6 +66,7 @@ sources = files(
   'socket/options.c',
   'socket/seal.c',
   'socket/socket.c',
+  'socket/unlisted.c',
 )
 
 dependencies = [threads, libseccomp, dependency('libmnl'), dependency('libnl-route-3.0')]

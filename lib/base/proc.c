@@ -5,7 +5,9 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/epoll.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #define PATH_SIZE 96
 
@@ -71,6 +73,24 @@ bool proc_field(const char *text, const char *name, int base, unsigned long long
 		}
 	}
 	return false;
+}
+
+bool proc_epoll_entry(const char *line, dev_t device, ino_t inode, int *number,
+		      struct epoll_event *event)
+{
+	const char *file = strstr(line, " ino:");
+	unsigned long long data;
+	unsigned int events;
+	char *rest;
+
+	/* The device is in the kernel's own encoding. */
+	if (!file || strtoull(file + strlen(" ino:"), &rest, 16) != inode ||
+	    strncmp(rest, " sdev:", strlen(" sdev:")) != 0 ||
+	    strtoul(rest + strlen(" sdev:"), NULL, 16) != (major(device) << 20 | minor(device)) ||
+	    sscanf(line, "tfd: %d events: %x data: %llx", number, &events, &data) != 3)
+		return false;
+	*event = (struct epoll_event){ events, { .u64 = data } };
+	return true;
 }
 
 bool proc_status(pid_t pid, const char *name, int base, unsigned long long *ret)

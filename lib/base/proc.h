@@ -17,6 +17,11 @@ PRINTF(1, 2) ino_t proc_inode(const char *format, ...);
 /* Finds "@name" at the start of a line, and the number after it. */
 bool proc_field(const char *text, const char *name, int base, unsigned long long *ret);
 
+/* Reads a line of an epoll's fdinfo. False unless it is an entry for that file. */
+struct epoll_event;
+bool proc_epoll_entry(const char *line, dev_t device, ino_t inode, int *number,
+		      struct epoll_event *event);
+
 /* One number from /proc/PID/status. */
 bool proc_status(pid_t pid, const char *name, int base, unsigned long long *ret);
 

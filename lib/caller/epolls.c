@@ -2,6 +2,7 @@
 #include "caller/epolls.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/kernel.h"
 #include "base/proc.h"
@@ -153,8 +154,9 @@ static int add_entry(struct move *move, int epoll_number, int number, struct epo
 static int carry_entries(struct move *move, int epoll)
 {
 	int fd = proc_open("%d/fdinfo/%d", move->request->tid, epoll), r = 0;
-	char line[256], wanted[32];
+	struct stat sockets = { 0 };
 	bool found = false;
+	char line[256];
 	FILE *file;
 
 	if (fd < 0)
@@ -164,19 +166,16 @@ static int carry_entries(struct move *move, int epoll)
 		close(fd);
 		return -ENOMEM;
 	}
-	snprintf(wanted, sizeof(wanted), " ino:%llx ", (unsigned long long)move->inode);
+	fstat(move->replacement, &sockets);
 	while (r == 0 && (move->whole || !found) && fgets(line, sizeof(line), file)) {
-		unsigned long long data;
-		unsigned int events;
+		struct epoll_event event;
 		int number;
 
-		if (!strstr(line, wanted) ||
-		    sscanf(line, "tfd: %d events: %x data: %llx", &number, &events, &data) != 3)
+		if (!proc_epoll_entry(line, sockets.st_dev, move->inode, &number, &event))
 			continue;
 		found |= number == request_fd(move->request);
 		move->renumbered |= number != request_fd(move->request);
-		r = add_entry(move, epoll, number,
-			      &(struct epoll_event){ events, { .u64 = data } });
+		r = add_entry(move, epoll, number, &event);
 	}
 	fclose(file);
 	return r ?: found || move->whole ? 0 : -ENOENT;

@@ -20,7 +20,7 @@ int on_epoll_create(struct request *request);
 bool epolls_too_costly(const struct request *request);
 
 /*
- * Registers @replacement wherever the socket with the inode @original is registered under the caller's descriptor number.
- * If @optional, it fails rather than re-arm a one-shot entry.
+ * Registers @replacement wherever the socket with the inode @original is. If @optional, it fails
+ * rather than re-arm a one-shot entry.
  */
 int epolls_carry(const struct request *request, ino_t original, int replacement, bool optional);

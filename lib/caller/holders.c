@@ -43,12 +43,31 @@ static enum lead examine(pid_t pid, int number, ino_t inode)
 								     : NO_LEAD;
 }
 
+static unsigned long long mount_of(pid_t pid, int number)
+{
+	unsigned long long mount = 0;
+	char text[128];
+
+	if (proc_read(text, sizeof(text), "%d/fdinfo/%d", pid, number) > 0)
+		proc_field(text, "mnt_id:", 10, &mount);
+	return mount;
+}
+
+/* The mount that all sockets are on, or 0. */
+static unsigned long long socket_mount(void)
+{
+	scoped_fd sample = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	return mount_of(gettid(), sample);
+}
+
 static int note_number(void *userdata, int number)
 {
 	struct hunt *hunt = userdata;
 
 	hunt->found = number;
-	return examine(hunt->pid, number, hunt->inode) == SAME_INODE;
+	return examine(hunt->pid, number, hunt->inode) == SAME_INODE &&
+	       mount_of(hunt->pid, number) == socket_mount();
 }
 
 int holder_find_number(pid_t tid, ino_t inode)
@@ -163,16 +182,6 @@ struct round_up {
 	pid_t pid;
 };
 
-static unsigned long long mount_of(pid_t pid, int number)
-{
-	unsigned long long mount = 0;
-	char text[128];
-
-	if (proc_read(text, sizeof(text), "%d/fdinfo/%d", pid, number) > 0)
-		proc_field(text, "mnt_id:", 10, &mount);
-	return mount;
-}
-
 static int visit_number(void *userdata, int number)
 {
 	struct round_up *round = userdata;
@@ -195,8 +204,7 @@ static int visit_process(void *userdata, int pid)
 
 void holders_for_each_socket(ino_t netns, holder_socket_fn fn, void *userdata)
 {
-	scoped_fd sample = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct round_up round = { netns, mount_of(gettid(), sample), fn, userdata };
+	struct round_up round = { netns, socket_mount(), fn, userdata };
 
 	if (round.sockfs)
 		proc_for_each_process(visit_process, &round);

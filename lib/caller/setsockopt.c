@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/setsockopt.h"
 
+#include "caller/snapshot.h"
 #include "core/container.h"
 
 /* The levels are told apart by their two lowest bits. A name counts from @first, 2^@bits of them. */
@@ -57,7 +58,16 @@ void setsockopt_init(struct b4ns_container *container)
 
 int on_setsockopt(struct request *request)
 {
-	options_suspect(&request->container->options, (int)request->args[1], (int)request->args[2]);
+	struct option_reader *reader = &request->container->options;
+	int level = (int)request->args[1], name = (int)request->args[2], r;
+	scoped_snapshot socket = { .fd = -1 };
+
+	if (options_suspect(reader, level, name))
+		return ANSWER_CONTINUE;
+	/* Most such options are for other kinds of socket, and each costs every later switch. */
+	r = snapshot_take(request, &socket);
+	if (r == 0 ? snapshot_is_stream(&socket) : r != -EAFNOSUPPORT)
+		unlisted_add(&reader->unlisted, level, name);
 	return ANSWER_CONTINUE;
 }
 

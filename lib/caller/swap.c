@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/swap.h"
 
-#include <fcntl.h>
 #include <sys/eventfd.h>
 
+#include "base/kernel.h"
 #include "caller/holders.h"
 #include "core/container.h"
 
@@ -31,20 +31,38 @@ void swapper_clear(struct swapper *swapper)
 	fd_drop(&swapper->witness);
 }
 
+/* The kernel signals an owner with the rights of the user who named it. */
+static bool owner_was_named_by_us(int fd)
+{
+	uid_t uids[2];
+
+	return fcntl(fd, F_GETOWNER_UIDS, uids) == 0 && uids[0] == getuid() && uids[1] == geteuid();
+}
+
+static int carry_signals(int original, int flags, int replacement, bool optional)
+{
+	struct f_owner_ex owner = { 0 };
+	int signal;
+
+	/* An owner also gets SIGURG, with or without O_ASYNC. */
+	fcntl(original, F_GETOWN_EX, &owner);
+	if (!owner.pid && !(flags & O_ASYNC))
+		return 0;
+	if (owner.pid && !owner_was_named_by_us(original))
+		return optional ? -ENOPROTOOPT : 0;
+	signal = fcntl(original, F_GETSIG);
+	/* Such a signal names the descriptor under which O_ASYNC was set, which would be ours. */
+	if (optional && flags & O_ASYNC && signal != 0)
+		return -ENOPROTOOPT;
+	return checked(fcntl(replacement, F_SETOWN_EX, &owner))
+		       ?: checked(fcntl(replacement, F_SETSIG, signal));
+}
+
 static int carry_file_flags(int original, int flags, int replacement, bool is_nonblocking,
 			    bool optional)
 {
-	struct f_owner_ex owner = { 0 };
-	int r = 0;
+	int r = carry_signals(original, flags, replacement, optional);
 
-	/* Such a signal names the descriptor under which O_ASYNC was set, which would be ours. */
-	if (optional && flags & O_ASYNC && fcntl(original, F_GETSIG) != 0)
-		return -ENOPROTOOPT;
-	/* An owner also gets SIGURG, with or without O_ASYNC. */
-	fcntl(original, F_GETOWN_EX, &owner);
-	if (owner.pid || flags & O_ASYNC)
-		r = checked(fcntl(replacement, F_SETOWN_EX, &owner))
-			    ?: checked(fcntl(replacement, F_SETSIG, fcntl(original, F_GETSIG)));
 	if (r == 0 && (flags & ~(O_ACCMODE | O_CLOEXEC)) != (is_nonblocking ? O_NONBLOCK : 0))
 		r = checked(fcntl(replacement, F_SETFL, flags));
 	return r;

@@ -101,7 +101,10 @@ static int task_open(struct task *task)
 	struct b4ns_container *container = task->container;
 	unsigned long long pid = task->tid;
 
-	task->pidfd = sys_pidfd_open(task->tid, 0);
+	/* That is the id of a caller outside our pid namespace. */
+	task->pidfd = task->tid ? sys_pidfd_open(task->tid, 0) : -EPERM;
+	if (task->pidfd == -EPERM)
+		return -EPERM;
 	if (task->pidfd < 0 && !is_shortage(task->pidfd)) {
 		if (!proc_status(task->tid, "Tgid:", 10, &pid))
 			return checked(-1);

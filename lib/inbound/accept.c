@@ -194,7 +194,9 @@ static int serve(const struct acceptance *call)
 	scoped_fd fd = -1;
 	int r;
 
-	if (service->streak++ < STREAK_MAX && (r = take_unannounced(call)) != -EAGAIN)
+	/* Each further doorbell would otherwise hold up the backlog for a streak of its own. */
+	if (service->n_rung <= 1 && service->streak++ < STREAK_MAX &&
+	    (r = take_unannounced(call)) != -EAGAIN)
 		return r;
 	service->streak = 0;
 	fd = take_from_backlog(call, &peer);

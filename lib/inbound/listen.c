@@ -67,7 +67,7 @@ int on_listen(struct request *request)
 	container->inbound.regular.cookie = 0;
 	if (is_shortage(r))
 		timer_start(&container->loop, &container->inbound.recheck, 100 * MSEC);
-	if (r < 0 || !snapshot_is_stream(&socket))
+	if (r < 0 || !snapshot_is_stream(&socket) || !request_is_live(request))
 		return ANSWER_CONTINUE;
 	if (socket.is_ours && direct_listen(container, &socket))
 		return ANSWER_CONTINUE;

@@ -121,6 +121,27 @@ static int on_ipsec_policy(const struct nlmsghdr *message, void *userdata)
 	return 0;
 }
 
+static int on_ipsec_defaults(const struct nlmsghdr *message, void *userdata)
+{
+	const struct xfrm_userpolicy_default *actions = mnl_nlmsg_get_payload(message);
+
+	*(bool *)userdata |= actions->in == XFRM_USERPOLICY_BLOCK ||
+			     actions->fwd == XFRM_USERPOLICY_BLOCK ||
+			     actions->out == XFRM_USERPOLICY_BLOCK;
+	return 0;
+}
+
+/* The action for packets that match no policy is not among the policies. */
+static int find_ipsec(struct mnl_socket *xfrm, bool *ret)
+{
+	union netlink_request policies, defaults;
+
+	netlink_begin(&policies, XFRM_MSG_GETPOLICY, NLM_F_DUMP, 0);
+	netlink_begin(&defaults, XFRM_MSG_GETDEFAULT, 0, sizeof(struct xfrm_userpolicy_default));
+	return netlink_ask(xfrm, &policies, on_ipsec_policy, ret)
+		       ?: netlink_ask(xfrm, &defaults, on_ipsec_defaults, ret);
+}
+
 static int load_filters(struct view *view)
 {
 	struct netns_order orders[] = { { AF_NETLINK, SOCK_RAW, NETLINK_NETFILTER },
@@ -128,14 +149,10 @@ static int load_filters(struct view *view)
 	int r = netns_open(view->netns, orders, ARRAY_SIZE(orders));
 	scoped_netlink netfilter = NULL;
 	scoped_netlink xfrm = NULL;
-	union netlink_request request;
 
 	view->has_ipsec = false;
-	if (r == 0 && orders[1].fd != -EPROTONOSUPPORT) {
-		netlink_begin(&request, XFRM_MSG_GETPOLICY, NLM_F_DUMP, 0);
-		r = netlink_adopt(&orders[1].fd, &xfrm)
-			    ?: netlink_ask(xfrm, &request, on_ipsec_policy, &view->has_ipsec);
-	}
+	if (r == 0 && orders[1].fd != -EPROTONOSUPPORT)
+		r = netlink_adopt(&orders[1].fd, &xfrm) ?: find_ipsec(xfrm, &view->has_ipsec);
 	if (r == 0 && orders[0].fd != -EPROTONOSUPPORT)
 		r = netlink_adopt(&orders[0].fd, &netfilter)
 			    ?: ruleset_load(&view->ruleset, netfilter);

@@ -100,6 +100,8 @@ int request_read_address(const struct request *request, struct endpoint *ret)
 	r = request_read(request, request->args[1], &buffer, size);
 	if (r < 0)
 		return r;
+	if (!request_is_live(request))
+		return -ESRCH;
 	if (!endpoint_from_socket(ret, &buffer.address, size))
 		return -EAFNOSUPPORT;
 	return buffer.address.any.sa_family;
@@ -120,6 +122,9 @@ int request_write_address(const struct request *request, const struct endpoint *
 		return r;
 	if (room < 0)
 		return -EINVAL;
+	/* The caller can stall that read, die, and leave its id to a stranger or to execve(2). */
+	if (!request_is_live(request))
+		return -ESRCH;
 	return all_of(fits + (parts - 1) * sizeof(size),
 		      process_vm_writev(request->tid, ours, parts, theirs, parts, 0));
 }

@@ -48,7 +48,10 @@ int request_install(const struct request *request, int fd, int number, bool cloe
 
 int request_read(const struct request *request, uint64_t from, void *to, size_t size);
 
-/* Reads the address of connect(2) or bind(2). Returns its family, or a negative errno. */
+/*
+ * Reads the address of connect(2) or bind(2). Returns its family, or a negative errno. Success also
+ * shows that whatever was fetched before is the caller's.
+ */
 int request_read_address(const struct request *request, struct endpoint *ret);
 
 /* Fills in the address and length of accept(2) or getsockname(2), as the kernel would. */

@@ -174,7 +174,7 @@ int on_fast_open(struct request *request)
 	scoped_snapshot socket = { .fd = -1 };
 	int r = snapshot_take(request, &socket);
 
-	if (r < 0 || !is_unconnected_stream(&socket))
+	if (r < 0 || !is_unconnected_stream(&socket) || !request_is_live(request))
 		return ANSWER_CONTINUE;
 	if (socket.is_ours)
 		r = take_last_result(socket.fd) ?: outbound_restore(request, &socket, false);

@@ -6,10 +6,12 @@
 #include "base/loop.h"
 #include "caller/snapshot.h"
 #include "socket/options.h"
+#include "socket/seal.h"
 
 struct outbound {
 	struct list dials; /* redirects that await their target */
 	size_t n_dials;
+	struct ephemeral ephemeral;
 
 	/* An IPv4 socket that is sealed and labelled for a connection like the last one. */
 	struct chore prepare;

@@ -23,7 +23,8 @@ int outbound_socket(struct b4ns_container *container, int family, bool nonblocki
 		return fd;
 	if (options_apply(options, fd, family) < 0)
 		return -ENOPROTOOPT;
-	r = seal_fresh(fd, family, device, ip_is_any(source) || ip_is_loopback(to) ? NULL : source);
+	r = seal_fresh(fd, family, device, ip_is_any(source) || ip_is_loopback(to) ? NULL : source,
+		       &container->outbound.ephemeral);
 	return r < 0 ? r : fd_take(&fd);
 }
 

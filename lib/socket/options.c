@@ -104,6 +104,7 @@ static const struct option table[] = {
 	{ SOL_SOCKET, SO_TIMESTAMPING, ALL },
 	{ SOL_SOCKET, SO_MAX_PACING_RATE, ALL, PLAIN, sizeof(unsigned long) },
 	{ SOL_SOCKET, SO_BUSY_POLL, ALL },
+	{ SOL_SOCKET, SO_INCOMING_CPU, USE_TCP },
 	{ SOL_SOCKET, SO_ZEROCOPY, ALL },
 	{ SOL_SOCKET, SO_PEEK_OFF, ALL },
 	{ SOL_SOCKET, SO_SELECT_ERR_QUEUE, ALL },
@@ -204,31 +205,36 @@ static int shows_as(int name)
 	switch (name) {
 	case SO_BINDTODEVICE:
 		return SO_BINDTOIFINDEX;
-	case SO_TIMESTAMP_NEW:
-		return SO_TIMESTAMP;
-	case SO_TIMESTAMPNS_NEW:
-		return SO_TIMESTAMPNS;
-	case SO_TIMESTAMPING_NEW:
-		return SO_TIMESTAMPING;
+	case SO_RCVTIMEO_NEW:
+		return SO_RCVTIMEO;
+	case SO_SNDTIMEO_NEW:
+		return SO_SNDTIMEO;
 	default:
 		return name;
 	}
 }
 
-static bool suspect(struct option_reader *reader, int level, int name)
+/* Returns the uses for which the option is listed. */
+static unsigned int suspect(struct option_reader *reader, int level, int name)
 {
-	bool known = false;
+	unsigned int uses = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(table); i++)
-		if (table[i].level == level && table[i].name == name)
-			known = reader->suspected[i] = true;
-	return known;
+	for (size_t i = 0; i < ARRAY_SIZE(table); i++) {
+		if (table[i].level == level && table[i].name == name) {
+			reader->suspected[i] = true;
+			uses |= table[i].uses;
+		}
+	}
+	return uses;
 }
 
-void options_suspect(struct option_reader *reader, int level, int name)
+bool options_suspect(struct option_reader *reader, int level, int name)
 {
-	if (!suspect(reader, level, level == SOL_SOCKET ? shows_as(name) : name))
+	unsigned int uses = suspect(reader, level, level == SOL_SOCKET ? shows_as(name) : name);
+
+	if (!uses)
 		suspect(reader, SOL_SOCKET, SO_MEMINFO);
+	return uses & USE_TCP;
 }
 
 void options_suspect_each(struct option_reader *reader, bool (*may_be_set)(int level, int name))
@@ -274,7 +280,9 @@ int options_read(struct option_reader *reader, int fd, int family, enum socket_u
 		else
 			ret->count++;
 	}
-	return 0;
+	r = use == USE_UDP ? 0 : unlisted_find(&reader->unlisted, fd, family);
+	ret->foreign |= r > 0;
+	return MIN(r, 0);
 }
 
 int options_apply(const struct options *options, int fd, int family)

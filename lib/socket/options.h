@@ -3,7 +3,7 @@
 
 /* Carrying socket options from a program's socket to its replacement. */
 
-#include "base/util.h"
+#include "socket/unlisted.h"
 
 #define OPTIONS_MAX 96
 
@@ -33,12 +33,13 @@ struct options {
 struct option_reader {
 	struct option_baseline *baselines[2][2]; /* new host sockets, by family, and TCP or UDP */
 	bool suspected[OPTIONS_MAX];		 /* those that some socket may have */
+	struct unlisted unlisted;
 };
 
 void option_reader_clear(struct option_reader *reader);
 
-/* Says that an option may be set from now on. */
-void options_suspect(struct option_reader *reader, int level, int name);
+/* Says that an option may be set from now on. False if we cannot carry it over for TCP. */
+bool options_suspect(struct option_reader *reader, int level, int name);
 void options_suspect_each(struct option_reader *reader, bool (*may_be_set)(int level, int name));
 
 /* Reads the suspected options, or @all. */

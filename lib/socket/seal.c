@@ -15,16 +15,18 @@ int seal_apply(int fd, int device)
  * bind(2) starts with the ports at odd distances from the bottom of the range, and connect(2) with
  * the others. connect(2) cannot share a port that was bound, so we leave its half to the host.
  */
-static bool is_for_connect(int port)
+static bool is_for_connect(int port, struct ephemeral *ephemeral)
 {
+	int64_t now = time_now();
 	char range[32];
 
-	return port % 2 == 0 &&
-	       proc_read(range, sizeof(range), "sys/net/ipv4/ip_local_port_range") > 0 &&
-	       atoi(range) % 2 == 0;
+	if (now >= ephemeral->stale_at &&
+	    proc_read(range, sizeof(range), "sys/net/ipv4/ip_local_port_range") > 0)
+		*ephemeral = (struct ephemeral){ atoi(range), now + SEC };
+	return (port - ephemeral->lowest) % 2 == 0;
 }
 
-static int find_free_port(void)
+static int find_free_port(struct ephemeral *ephemeral)
 {
 	scoped_fd scout = checked(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
 	struct endpoint any = { 0 };
@@ -35,19 +37,19 @@ static int find_free_port(void)
 	r = socket_bind(scout, AF_INET6, &any) ?: socket_local(scout, &any);
 	if (r < 0)
 		return r;
-	return is_for_connect(any.port) ? -EADDRINUSE : any.port;
+	return is_for_connect(any.port, ephemeral) ? -EADDRINUSE : any.port;
 }
 
 /*
  * bind(2) to a link-local address moves an AF_INET6 socket to that address's device, unless the
  * socket has a port already. Only a port that was asked for by number outlasts a disconnect.
  */
-static int pin_port(int fd, struct endpoint *local)
+static int pin_port(int fd, struct endpoint *local, struct ephemeral *ephemeral)
 {
 	int r = -EADDRINUSE;
 
 	for (int i = 0; i < PORT_TRIES && r == -EADDRINUSE; i++) {
-		r = find_free_port();
+		r = find_free_port(ephemeral);
 		if (r < 0)
 			return r;
 		local->port = r;
@@ -56,7 +58,7 @@ static int pin_port(int fd, struct endpoint *local)
 	return r;
 }
 
-int seal_fresh(int fd, int family, int device, const struct ip *source)
+int seal_fresh(int fd, int family, int device, const struct ip *source, struct ephemeral *ephemeral)
 {
 	struct endpoint local = { .ip = source ? *source : ip_any(family) };
 	int r = seal_apply(fd, device);
@@ -64,7 +66,7 @@ int seal_fresh(int fd, int family, int device, const struct ip *source)
 	if (r < 0)
 		return r;
 	if (family == AF_INET6)
-		return pin_port(fd, &local);
+		return pin_port(fd, &local, ephemeral);
 	if (!source)
 		return 0;
 	return socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1)

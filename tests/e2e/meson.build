@@ -40,6 +40,7 @@ programs = {
   'scale': {},
   'seal': {'dependencies': liburing, 'link_args': '-Wl,--wrap=setsockopt'},
   'shortage': {'dependencies': shortage},
+  'stale': {},
   'state': {},
   'waiting': {},
 }

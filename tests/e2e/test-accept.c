@@ -409,13 +409,17 @@ SCENARIO(burst_beyond_the_backlog_is_served, .publish = WEB)
 SCENARIO(outside_clients_do_not_starve_an_inside_one, .publish = WEB)
 {
 	int listener = web_listener(), turns = 0;
+	struct tcp_info info;
+	socklen_t size = sizeof(info);
 
 	for (int i = 0; i < 20; i++)
 		web_client();
-	wait_for(listener, POLLIN);
+	/* For a listener, this is the length of its queue. */
+	eventually(getsockopt(listener, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+		   info.tcpi_unacked == 20);
 	dial("127.0.0.1", WEB_INSIDE);
 	while (is_host_socket(ok(accept(listener, NULL, NULL)))) {
-		assert_in_range(++turns, 1, 500);
+		assert_in_range(++turns, 1, 100);
 		web_client();
 	}
 }

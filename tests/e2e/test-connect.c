@@ -426,6 +426,21 @@ SCENARIO(fast_open_send_delivers_its_data, .on = SLIRP | MERGED | PLAIN)
 		assert_counted(OUT_SLOW, FAST_OPEN, 1);
 }
 
+/* The host's own connect(2) cannot share a port that we have bound. */
+SCENARIO(ipv6_sockets_leave_the_host_half_of_its_ephemeral_ports, .changes_host = true)
+{
+	int switched = 0;
+
+	shell_at(HOST, "sysctl -qw net.ipv4.ip_local_port_range='40001 40020'");
+	for (int i = 0; i < 15; i++) {
+		int fd = ok(socket(AF_INET6, SOCK_STREAM | SOCK_NONBLOCK, 0));
+
+		assert_errno(connect_to(fd, FAR6, FAR_PORT), EINPROGRESS);
+		switched += is_host_socket(fd);
+	}
+	assert_int_equal(switched, 10);
+}
+
 SCENARIO(landlock_rules_of_the_caller_apply, .on = SLIRP | PLAIN)
 {
 	/* struct landlock_ruleset_attr, with LANDLOCK_ACCESS_NET_CONNECT_TCP (Linux 6.7) */

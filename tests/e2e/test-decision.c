@@ -309,6 +309,8 @@ SCENARIO(every_kind_of_firewall_counts)
 		{ "iptables-nft -t nat -A OUTPUT -p tcp -j REDIRECT --to-ports 15001",
 		  "nft flush ruleset" },
 		{ "ip xfrm policy add dst " FAR4 " dir out action block", "ip xfrm policy flush" },
+		{ "ip xfrm policy setdefault out block", "ip xfrm policy setdefault out accept" },
+		{ "ip xfrm policy setdefault in block", "ip xfrm policy setdefault in accept" },
 		{ "iptables-legacy -A OUTPUT -d " FAR4 " -j DROP", "true" },
 	};
 

@@ -32,6 +32,72 @@ SCENARIO(each_ipv6_option_holds, .on = SLIRP | UNKILLABLE | PLAIN)
 	check_each_option(FAR6);
 }
 
+/* In TWIN, so that the library hears of no option but those that work. */
+static void try_option(void *data, int *fd)
+{
+	struct option *option = data, before = *option, after = *option;
+	int trial = tcp_socket(option->level == IPPROTO_IPV6 ? AF_INET6 : AF_INET);
+
+	option->common =
+		getsockopt(trial, option->level, option->name, &before.value, &before.size) == 0 &&
+		option_apply(option, trial) &&
+		getsockopt(trial, option->level, option->name, &after.value, &after.size) == 0 &&
+		before.value.numbers[0] != after.value.numbers[0];
+	close(trial);
+}
+
+static bool is_left_out(const struct option *option)
+{
+	static const int left_out[][2] = {
+		/* These change as the socket connects, or keep it from connecting. */
+		{ SOL_SOCKET, SO_DONTROUTE },
+		{ SOL_SOCKET, SO_BINDTOIFINDEX },
+		{ SOL_SOCKET, SO_INCOMING_CPU },
+		{ IPPROTO_TCP, TCP_MAXSEG },
+		{ IPPROTO_TCP, TCP_WINDOW_CLAMP },
+		{ IPPROTO_TCP, TCP_QUICKACK },
+		{ IPPROTO_TCP, TCP_REPAIR },
+		/* The filter takes these for common options of another level. */
+		{ IPPROTO_IPV6, IPV6_2292PKTINFO },
+		{ IPPROTO_IPV6, IPV6_2292HOPOPTS },
+		{ IPPROTO_IPV6, IPV6_2292HOPLIMIT },
+	};
+
+	for (size_t i = 0; i < LENGTH(left_out); i++)
+		if (option->level == left_out[i][0] && option->name == left_out[i][1])
+			return true;
+	return false;
+}
+
+SCENARIO(every_switch_that_this_kernel_has_holds, .on = SLIRP | PLAIN)
+{
+	static const int levels[] = { SOL_SOCKET, IPPROTO_TCP, IPPROTO_IP, IPPROTO_IPV6 };
+	int tried = 0;
+
+	for (size_t i = 0; i < LENGTH(levels) * 128 * 2; i++) {
+		char label[32];
+		struct option option = { label, levels[i / 256], i / 2 % 128, { { i % 2 } }, 4 };
+		const char *ip = option.level == IPPROTO_IPV6 ? FAR6 : FAR4;
+		int fd, model;
+
+		call(TWIN, try_option, &option, sizeof(option), -1);
+		if (!option.common || is_left_out(&option))
+			continue;
+		snprintf(label, sizeof(label), "option %d of level %d", option.name, option.level);
+		fd = ok(socket(family_of(ip), SOCK_STREAM | SOCK_NONBLOCK, 0));
+		model = tcp_socket(family_of(ip));
+		assert_true(option_apply(&option, fd) && option_apply(&option, model));
+		assert_true(connect_to(fd, ip, FAR_PORT) == 0 || errno == EINPROGRESS);
+		assert_same_option(&option, fd, model);
+		close(fd);
+		close(model);
+		tried++;
+	}
+	assert_in_range(tried, 70, 400);
+	assert_switched(dial(FAR4, FAR_PORT));
+	assert_switched(dial(FAR6, FAR_PORT));
+}
+
 SCENARIO(common_options_hold_together_and_reach_no_later_socket, .on = SLIRP | PLAIN)
 {
 	int fd = tcp_socket(AF_INET), model = tcp_socket(AF_INET), fresh = tcp_socket(AF_INET),
@@ -179,6 +245,21 @@ SCENARIO(sigio_socket_is_switched, .on = SLIRP | PLAIN)
 	ok(fcntl(fd, F_SETFL, O_ASYNC));
 	ok(connect_to(fd, FAR4, FAR_PORT));
 	assert_switched(fd);
+	send_text(far_end(), "ring");
+	await_signal(SIGIO);
+}
+
+/* The kernel sends the signal with the rights of whoever named the owner. */
+SCENARIO(sigio_reaches_another_user_than_the_supervisors, .on = SLIRP | PLAIN)
+{
+	int fd;
+
+	become_user(1000);
+	block_signals();
+	fd = tcp_socket(AF_INET);
+	ok(fcntl(fd, F_SETOWN, getpid()));
+	ok(fcntl(fd, F_SETFL, O_ASYNC));
+	ok(connect_to(fd, FAR4, FAR_PORT));
 	send_text(far_end(), "ring");
 	await_signal(SIGIO);
 }

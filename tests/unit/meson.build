@@ -9,12 +9,14 @@ test(
   suite: ['unit', 'threads'],
   kwargs: tap,
 )
-test(
-  'decide',
-  executable('test-decide', 'test-decide.c', dependencies: [cmocka, libb4ns_internal_dep]),
-  suite: 'unit',
-  kwargs: tap,
-)
+foreach name : ['decide', 'proc']
+  program = executable(
+    'test-' + name,
+    'test-@0@.c'.format(name),
+    dependencies: [cmocka, libb4ns_internal_dep],
+  )
+  test(name, program, suite: 'unit', kwargs: tap)
+endforeach
 
 foreach name : ['address', 'decision', 'publish', 'redirect', 'ruleset', 'stack', 'subnets']
   fuzzers += {

@@ -48,9 +48,12 @@ static void *receive(void *unused)
 	while (ok(poll(&work, 1, -1)) && !(work.revents & POLLHUP)) {
 		struct seccomp_notif notification = { 0 };
 
-		if (ioctl(work.fd, SECCOMP_IOCTL_NOTIF_RECV, &notification) == 0)
-			assert_int_not_equal(
-				b4ns_container_handle(embedder.container, &notification), 0);
+		if (ioctl(work.fd, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
+			continue;
+		if (atomic_exchange(&embedder.answers_first, false))
+			ok(ioctl(work.fd, SECCOMP_IOCTL_NOTIF_SEND,
+				 &(struct seccomp_notif_resp){ notification.id, .error = -EDOM }));
+		assert_int_not_equal(b4ns_container_handle(embedder.container, &notification), 0);
 	}
 	return NULL;
 }

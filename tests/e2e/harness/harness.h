@@ -77,6 +77,8 @@ enum variant {
 struct embedder {
 	struct b4ns_ctx *ctx;
 	struct b4ns_container *container;
+	atomic_bool
+		answers_first; /* on PASSIVE: the next call has returned EDOM when it is handled */
 };
 
 struct scenario {
