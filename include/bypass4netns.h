@@ -164,6 +164,38 @@ struct b4ns_filter_rule {
  */
 const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, unsigned int index);
 
+/**
+ * b4ns_filter_covers() - whether a notification may be for one of our rules, under any flags
+ *
+ * For an embedder that shares a listener with other handlers, and has no container to pass it to.
+ * Such a call is safe to let continue.
+ *
+ * Return: 1 or 0.
+ * Since: 0.1
+ */
+int b4ns_filter_covers(const struct seccomp_notif *notification);
+
+/* ---- Holding a listener that no container serves ---- */
+
+/**
+ * b4ns_listener_check() - check that @fd is a seccomp listener
+ *
+ * Return: 0 or -EBADF.
+ * Since: 0.1
+ */
+int b4ns_listener_check(int fd);
+
+/**
+ * b4ns_listener_pass() - receive one call, and let it take the slow path
+ * @fd: a listener that has polled as readable, and that nobody else receives from
+ *
+ * Needs no memory and no descriptor, so it works where serving does not.
+ *
+ * Return: 0, -ENOENT if the caller has gone or was interrupted, or another negative errno.
+ * Since: 0.1
+ */
+int b4ns_listener_pass(int fd);
+
 /* ---- The context: what containers share ---- */
 
 /**
@@ -365,8 +397,9 @@ int b4ns_container_get_fd(struct b4ns_container *container);
 /**
  * b4ns_container_dispatch() - do a bounded amount of the work that is ready
  *
- * Does not wait for the network.  It does read the caller's memory, which a container can make
- * slow, so containers that distrust each other need a thread each.
+ * Does not wait for the network.  It does read the caller's memory, and waits for the caller to
+ * take a socket.  A container can make both slow, so those that distrust each other need a thread
+ * each.
  *
  * Return: 1 if the container has ended, 0 if not, or a negative errno.
  * Since: 0.1
@@ -446,6 +479,18 @@ int b4ns_publish_add(struct b4ns_ctx *ctx, struct b4ns_container *container, con
  * Since: 0.1
  */
 int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *container, const char *spec,
+			struct b4ns_error *err);
+
+/**
+ * b4ns_publish_assign() - give @container the shared ports that match @spec (any thread)
+ *
+ * They are then its own until it ends, as if it had been the first to listen.  After
+ * b4ns_container_resume(), this keeps another container from taking its ports.
+ *
+ * Return: 0, -EINVAL, -ENOMEM, or -ENOENT if no such port is without an owner.
+ * Since: 0.1
+ */
+int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *container, const char *spec,
 			struct b4ns_error *err);
 
 /**

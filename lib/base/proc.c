@@ -11,8 +11,8 @@
 
 #define PATH_SIZE 96
 
-static PRINTF(2, 0) const
-	char *make_path(char path[PATH_SIZE], const char *format, va_list arguments)
+PRINTF(2, 0)
+static const char *make_path(char path[PATH_SIZE], const char *format, va_list arguments)
 {
 	char *end = stpcpy(path, "/proc/");
 

@@ -5,13 +5,13 @@
 #include "core/container.h"
 
 /* The levels are told apart by their two lowest bits. A name counts from @first, 2^@bits of them. */
-#define FORM(trapped, level_mask, level, name_mask, first, bits) \
-	{ \
-		trapped, { [1] = (level_mask), [2] = (name_mask) >> (bits) << (bits) }, \
-		{ \
-			[1] = (level), [2] = (first) \
-		} \
-	}
+/* clang-format off */
+#define FORM(trapped, level_mask, level, name_mask, first, bits) { \
+	trapped, \
+	{ [1] = (level_mask), [2] = (name_mask) >> (bits) << (bits) }, \
+	{ [1] = (level), [2] = (first) }, \
+}
+/* clang-format on */
 #define SOCKET(trapped, first, bits) FORM(trapped, 3, 1, 127, first, bits)
 #define TCP(trapped, first, bits) FORM(trapped, 2, 2, 63, first, bits)
 

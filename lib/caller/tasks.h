@@ -22,8 +22,8 @@ struct process {
 	int64_t last_cost, carry_cost;
 	pid_t creators[4]; /* threads that were last seen entering epoll_create */
 	int64_t unsettled_until;
-	bool inspected,
-		renumbers; /* it keeps sockets registered under numbers that they have left */
+	bool inspected;
+	bool renumbers; /* it keeps sockets registered under numbers that they have left */
 };
 
 struct task {

@@ -12,6 +12,28 @@
 
 #define DISPATCH_STEPS 16
 
+struct turn {
+	struct b4ns_container *container;
+	sigset_t saved;
+};
+
+static struct turn turn_take(struct b4ns_container *container)
+{
+	struct turn turn = { container };
+
+	signals_block(&turn.saved);
+	pthread_mutex_lock(&container->turn);
+	return turn;
+}
+
+static void turn_end(const struct turn *turn)
+{
+	pthread_mutex_unlock(&turn->container->turn);
+	signals_restore(&turn->saved);
+}
+
+#define scoped_turn __attribute__((cleanup(turn_end), unused)) struct turn
+
 static bool has_ended(struct b4ns_container *container)
 {
 	if (!listeners_gone(container))
@@ -55,18 +77,16 @@ static int wait_and_serve(struct b4ns_container *container, const sigset_t *whil
 
 EXPORT int b4ns_container_run(struct b4ns_container *container)
 {
-	sigset_t saved = { 0 }, blocked = { 0 };
-	bool unblocks;
+	scoped_turn turn = turn_take(container);
+	const sigset_t *while_waiting;
+	sigset_t blocked = { 0 };
 	int r = 0;
 
-	signals_block(&saved);
+	/* A wait is cheaper if it need not change the mask. */
 	signals_block(&blocked);
-	unblocks = memcmp(&saved, &blocked, sizeof(saved)) != 0;
-	pthread_mutex_lock(&container->turn);
+	while_waiting = memcmp(&turn.saved, &blocked, sizeof(blocked)) != 0 ? &turn.saved : NULL;
 	while (r == 0 && !(container->stop && atomic_exchange(&container->stop, false)))
-		r = has_ended(container) ? 1 : wait_and_serve(container, unblocks ? &saved : NULL);
-	pthread_mutex_unlock(&container->turn);
-	signals_restore(&saved);
+		r = has_ended(container) ? 1 : wait_and_serve(container, while_waiting);
 	return r;
 }
 
@@ -85,30 +105,18 @@ EXPORT int b4ns_container_get_fd(struct b4ns_container *container)
 
 EXPORT int b4ns_container_dispatch(struct b4ns_container *container)
 {
-	sigset_t saved;
-	int r;
+	scoped_turn turn = turn_take(container);
+	int r = listeners_use_epoll(container);
 
-	signals_block(&saved);
-	pthread_mutex_lock(&container->turn);
-	r = listeners_use_epoll(container);
 	for (int i = 0; r == 0 && i < DISPATCH_STEPS && loop_step(&container->loop, 0); i++)
 		continue;
-	r = r ?: has_ended(container);
-	pthread_mutex_unlock(&container->turn);
-	signals_restore(&saved);
-	return r;
+	return r ?: has_ended(container);
 }
 
 EXPORT int b4ns_container_handle(struct b4ns_container *container,
 				 const struct seccomp_notif *notification)
 {
-	sigset_t saved;
-	int r;
+	scoped_turn turn = turn_take(container);
 
-	signals_block(&saved);
-	pthread_mutex_lock(&container->turn);
-	r = listeners_handle(container, notification);
-	pthread_mutex_unlock(&container->turn);
-	signals_restore(&saved);
-	return r;
+	return listeners_handle(container, notification);
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Taking clients from the host's listeners. */
+/* The host's sockets that lead to a service, and taking clients from them. */
 
 #include "inbound/inbound.h"
 
 #include "core/container.h"
+#include "relay/relay.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 
@@ -88,10 +89,8 @@ static bool admit(struct gate *gate, struct batch *batch)
 	    container->inbound.n_clients < CONTAINER_CLIENTS_MAX)
 		fd = socket_accept(gate->port->fd, true, &peer);
 	if (fd < 0) {
-		if (fd != -EAGAIN && is_shortage(fd)) {
-			service->throttled = false;
+		if (fd != -EAGAIN && is_shortage(fd))
 			gates_throttle(service, true);
-		}
 		return false;
 	}
 	if (gate->port->flags & B4NS_PORT_EXPORTED && !ports_admit_peer(container->ctx, &peer.ip)) {
@@ -118,7 +117,7 @@ static int backlog_length(int listener)
 	return info.tcpi_unacked;
 }
 
-void gate_ready(struct watch *watch, uint32_t events)
+static void on_ready(struct watch *watch, uint32_t events)
 {
 	struct gate *gate = container_of(watch, struct gate, watch);
 	struct service *service = gate->service;
@@ -133,4 +132,39 @@ void gate_ready(struct watch *watch, uint32_t events)
 	/* A busy server has enough to go on with, and clients are cheaper to take in batches. */
 	if (service_is_steady(service) && service->plain && service->n_clients >= ENOUGH)
 		gates_throttle(service, true);
+}
+
+bool gate_new(struct service *service, struct port *port)
+{
+	struct gate *gate = malloc(sizeof(*gate));
+
+	if (!gate)
+		return false;
+	*gate = (struct gate){ .watch.ready = on_ready, .service = service, .port = port };
+	list_append(&service->gates, &gate->link);
+	return true;
+}
+
+int gate_open(struct gate *gate)
+{
+	struct b4ns_container *container = gate->service->container;
+
+	if (gate->port->protocol == IPPROTO_UDP)
+		return gate->udp ? 0 : relay_add_udp_port(container, gate->port, &gate->udp);
+	/* It opens unthrottled, and all gates of a service are alike in that. */
+	gates_throttle(gate->service, false);
+	return port_open(container, gate->port, &container->loop, &gate->watch);
+}
+
+void gate_free(struct gate *gate)
+{
+	struct b4ns_container *container = gate->service->container;
+
+	direct_forget_gate(container, gate);
+	list_remove(&gate->link);
+	if (gate->udp)
+		relay_remove_udp(container, gate->udp);
+	else
+		port_release(container->ctx, gate->port);
+	free(gate);
 }

@@ -8,7 +8,8 @@
  *	doorbell.c	connects to the container's listener, so that the program calls accept
  *	accept.c	gives the program the client's socket in place of the doorbell's
  *	waiters.c	keeps blocking accepts until then
- *	service.c	knows which ports the container listens on, from listen.c and sock_diag
+ *	service.c	opens a port's gates while the container listens on it
+ *	census.c	learns of that from sock_diag, as listen.c does from the call
  */
 
 #include "base/map.h"
@@ -129,18 +130,25 @@ static inline bool service_is_steady(const struct service *service)
 
 /* service.c */
 struct service *service_find(struct b4ns_container *container, uint16_t port, int protocol);
-struct service *service_claim(struct b4ns_container *container, uint16_t port, int protocol);
+struct service *service_get(struct b4ns_container *container, uint16_t port, int protocol);
+void service_free(struct service *service);
 void service_note_listener(struct service *service, const struct listener_info *listener);
-void service_rediscover(struct service *service);
 void service_update_gates(struct service *service);
 bool inbound_is_served(const struct b4ns_container *container);
-struct mnl_socket *inbound_diag(struct b4ns_container *container);
 
 /* Whether a socket of the container's that is bound to @ip gets what is sent to its address. */
 bool inbound_reaches(struct b4ns_container *container, const struct ip *ip);
 
+/* census.c */
+void census_init(struct inbound *inbound);
+struct service *service_claim(struct b4ns_container *container, uint16_t port, int protocol);
+void service_rediscover(struct service *service);
+struct mnl_socket *inbound_diag(struct b4ns_container *container);
+
 /* gate.c */
-void gate_ready(struct watch *watch, uint32_t events);
+bool gate_new(struct service *service, struct port *port);
+int gate_open(struct gate *gate);
+void gate_free(struct gate *gate);
 void gates_throttle(struct service *service, bool throttled);
 
 /* client.c */

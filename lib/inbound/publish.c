@@ -38,12 +38,10 @@ static int publish(struct b4ns_ctx *ctx, struct b4ns_container *container, const
 EXPORT int b4ns_publish_add(struct b4ns_ctx *ctx, struct b4ns_container *container,
 			    const char *spec, struct b4ns_error *err)
 {
-	struct spec parsed = { 0 };
-	int r = spec_parse(spec, &parsed, err)
-			?: publish(ctx, container, &parsed, container ? 0 : B4NS_PORT_SHARED, err);
+	scoped_spec parsed = { 0 };
 
-	free(parsed.ranges);
-	return r;
+	return spec_parse(spec, &parsed, err)
+		       ?: publish(ctx, container, &parsed, container ? 0 : B4NS_PORT_SHARED, err);
 }
 
 int ports_export(struct b4ns_container *container, uint16_t container_port)
@@ -87,7 +85,7 @@ EXPORT int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *cont
 			       const char *spec, struct b4ns_error *err)
 {
 	struct port_table *table = &ctx->ports;
-	struct spec parsed = { 0 };
+	scoped_spec parsed = { 0 };
 	int r = spec_parse(spec, &parsed, err);
 	bool found = false;
 	scoped_lock(&table->lock);
@@ -98,9 +96,31 @@ EXPORT int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *cont
 			found = true;
 		}
 	}
-	free(parsed.ranges);
 	if (!found)
 		return r ?: error_set(err, -ENOENT, "'%.80s' is not published", spec);
+	port_table_announce(table, container);
+	return 0;
+}
+
+EXPORT int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *container,
+			       const char *spec, struct b4ns_error *err)
+{
+	struct port_table *table = &ctx->ports;
+	scoped_spec parsed = { 0 };
+	int r = container ? spec_parse(spec, &parsed, err) : error_from_code(err, -EINVAL);
+	bool found = false;
+	scoped_lock(&table->lock);
+
+	if (r < 0)
+		return r;
+	list_for_each(struct port, port, &table->ports, link) {
+		if (!port->owner && is_meant(port, NULL, &parsed)) {
+			port_set_owner(table, port, container);
+			found = true;
+		}
+	}
+	if (!found)
+		return error_set(err, -ENOENT, "'%.80s' is no shared port without an owner", spec);
 	port_table_announce(table, container);
 	return 0;
 }

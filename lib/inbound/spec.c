@@ -112,9 +112,7 @@ int spec_parse(const char *text, struct spec *ret, struct b4ns_error *err)
 
 EXPORT int b4ns_publish_check(const char *spec, struct b4ns_error *err)
 {
-	struct spec parsed = { 0 };
-	int r = spec_parse(spec, &parsed, err);
+	scoped_spec parsed = { 0 };
 
-	free(parsed.ranges);
-	return r;
+	return spec_parse(spec, &parsed, err);
 }

@@ -14,11 +14,18 @@ struct port_range {
 	int protocol;
 };
 
-/* Start from all zeroes, and free @ranges even after a failure. */
+/* Start from all zeroes. */
 struct spec {
 	struct port_range *ranges;
 	size_t count;
 };
+
+static inline void spec_drop(struct spec *spec)
+{
+	free(spec->ranges);
+}
+
+#define scoped_spec __attribute__((cleanup(spec_drop))) struct spec
 
 int spec_parse(const char *text, struct spec *ret, struct b4ns_error *err);
 

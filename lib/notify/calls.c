@@ -16,16 +16,12 @@
 #define KILLABLE B4NS_FILTER_KILLABLE
 #define DIRECT B4NS_FILTER_DIRECT
 
-#define BY_FAST_OPEN(arg) \
-	{ \
-		{ true, { [arg] = MSG_FASTOPEN }, { [arg] = MSG_FASTOPEN } }, \
-		{ \
-			false, \
-			{ \
-				[arg] = MSG_FASTOPEN \
-			} \
-		} \
-	}
+/* clang-format off */
+#define BY_FAST_OPEN(arg) { \
+	{ true, { [arg] = MSG_FASTOPEN }, { [arg] = MSG_FASTOPEN } }, \
+	{ false, { [arg] = MSG_FASTOPEN } }, \
+}
+/* clang-format on */
 
 static const struct b4ns_filter_form flags_third[] = BY_FAST_OPEN(2);
 static const struct b4ns_filter_form flags_fourth[] = BY_FAST_OPEN(3);
@@ -48,6 +44,15 @@ static const struct call calls[] = {
 	{ { "sendmmsg", FORMS(flags_fourth) }, 0, 0, 1, on_fast_open },
 	{ { "setsockopt", FORMS(setsockopt_forms) }, 0, 0, 3, on_setsockopt },
 };
+
+static int let_continue(struct request *request)
+{
+	return ANSWER_CONTINUE;
+}
+
+/* libseccomp applies their forms to socketcall(2) all the same, where they match by accident. */
+static const unsigned int strays[] = { SYS_SENDTO, SYS_SENDMSG, SYS_SENDMMSG, SYS_SETSOCKOPT };
+static const struct call stray = { .handle = let_continue };
 
 EXPORT const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, unsigned int index)
 {
@@ -95,38 +100,59 @@ static const struct call_number *resolve(struct call_cache *cache, const struct 
 	return entry;
 }
 
-static const struct call *decode_socketcall(struct request *request, uint32_t number,
-					    uint64_t address, bool wide)
+/* Returns NULL for a call that is not ours. *@multiplexed says that it came by socketcall(2). */
+static const struct call *identify(struct call_cache *cache, const struct seccomp_data *data,
+				   bool *multiplexed)
+{
+	const struct call_number *number = resolve(cache, data);
+	const struct call *call = number ? number->call : NULL;
+	uint32_t selector = data->args[0];
+
+	*multiplexed = number && number->multiplexed;
+	for (size_t i = 0; *multiplexed && selector && i < ARRAY_SIZE(calls); i++)
+		if (calls[i].rule.socketcall == selector)
+			return &calls[i];
+	for (size_t i = 0; *multiplexed && i < ARRAY_SIZE(strays); i++)
+		if (strays[i] == selector)
+			return &stray;
+	if (call && call->rule.n_forms > 0 &&
+	    !forms_trap(call->rule.forms, call->rule.n_forms, (const uint64_t *)data->args))
+		return NULL;
+	return call;
+}
+
+EXPORT int b4ns_filter_covers(const struct seccomp_notif *notification)
+{
+	bool multiplexed;
+
+	return identify(&(struct call_cache){ 0 }, &notification->data, &multiplexed) != NULL;
+}
+
+static int read_socketcall(struct request *request, size_t count, uint64_t address, bool wide)
 {
 	uint32_t narrow[ARRAY_SIZE(request->args)];
+	int r = request_read(request, address, wide ? (void *)request->args : narrow,
+			     count * (wide ? sizeof(uint64_t) : sizeof(uint32_t)));
 
-	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++) {
-		if (number == 0 || call->rule.socketcall != number)
-			continue;
-		if (request_read(request, address, wide ? (void *)request->args : narrow,
-				 call->n_args * (wide ? sizeof(uint64_t) : sizeof(uint32_t))) < 0)
-			return NULL;
-		for (size_t i = 0; !wide && i < call->n_args; i++)
-			request->args[i] = narrow[i];
-		return call;
-	}
-	return NULL;
+	for (size_t i = 0; r == 0 && !wide && i < count; i++)
+		request->args[i] = narrow[i];
+	return r;
 }
 
 const struct call *call_decode(struct call_cache *cache, struct request *request)
 {
 	const struct seccomp_data *data = &request->slot->notification.data;
-	const struct call_number *number = resolve(cache, data);
-	bool wide = data->arch & __AUDIT_ARCH_64BIT;
+	bool wide = data->arch & __AUDIT_ARCH_64BIT, multiplexed;
 	/* A 32-bit caller's registers can carry stray upper bits. */
 	uint64_t mask = wide ? UINT64_MAX : UINT32_MAX;
-	const struct call *call = number ? number->call : NULL;
+	const struct call *call = identify(cache, data, &multiplexed);
 
-	if (number && number->multiplexed)
-		return decode_socketcall(request, data->args[0], data->args[1] & mask, wide);
-	if (!call || (call->rule.n_forms > 0 && !forms_trap(call->rule.forms, call->rule.n_forms,
-							    (const uint64_t *)data->args)))
+	if (!call)
 		return NULL;
+	if (multiplexed)
+		return read_socketcall(request, call->n_args, data->args[1] & mask, wide) < 0
+			       ? NULL
+			       : call;
 	request->sees_options = data->arch == seccomp_arch_native();
 	for (size_t i = 0; i < call->n_args; i++)
 		request->args[i] = data->args[i] & mask;

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "notify/listeners.h"
 
-#include <stdio.h>
-
 #include "base/kernel.h"
 #include "base/proc.h"
 #include "core/container.h"
@@ -229,17 +227,6 @@ bool listeners_gone(struct b4ns_container *container)
 	return listeners->ended;
 }
 
-/* The request number means something else to other kinds of file, so it goes by the name. */
-static bool is_listener(int fd)
-{
-	static const char expected[] = "anon_inode:seccomp notify";
-	char path[64], target[sizeof(expected)];
-
-	snprintf(path, sizeof(path), "/proc/thread-self/fd/%d", fd);
-	return readlink(path, target, sizeof(target)) == sizeof(expected) - 1 &&
-	       memcmp(target, expected, sizeof(expected) - 1) == 0;
-}
-
 static int enqueue(struct b4ns_container *container, struct listener *listener)
 {
 	struct listeners *listeners = &container->listeners;
@@ -268,7 +255,7 @@ EXPORT int b4ns_container_add_listener(struct b4ns_container *container, int fd,
 
 	if (flags & ~LISTENER_FLAGS || pid < 0)
 		return -EINVAL;
-	if (!is_listener(fd))
+	if (b4ns_listener_check(fd) < 0)
 		return -EBADF;
 	if (!(container->ctx->features & B4NS_FEATURE_KILLABLE))
 		flags &= ~B4NS_FILTER_KILLABLE;

@@ -296,8 +296,7 @@ bool dial_if_redirected(struct request *request, struct snapshot *socket, struct
 		return dial_direct_port(request, socket, view, to, reason, answer);
 	dial = dial_new(request, socket, to);
 	*answer = dial ? try_next(dial, -ECONNREFUSED) : -ENOBUFS;
-	if (!dial || *answer == ANSWER_LATER)
-		return true;
-	dial_free(dial);
+	if (dial && *answer != ANSWER_LATER)
+		dial_free(dial);
 	return true;
 }

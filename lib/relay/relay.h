@@ -18,8 +18,8 @@ struct relay_name {
 };
 
 struct relay_order {
-	int *outer,
-		*inner; /* non-blocking; taken on success. The latter's peer is in the container. */
+	/* Non-blocking; taken on success. The latter's peer is in the container. */
+	int *outer, *inner;
 	struct relay_name name; /* if its port is set, it stands for @client */
 	struct endpoint client;
 };

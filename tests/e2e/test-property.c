@@ -21,6 +21,8 @@ struct state {
 	unsigned int random;
 	int epoll, fds[SLOTS];
 	bool used[SLOTS], frozen[SLOTS];
+	unsigned int n_sockets, serials[SLOTS];
+	bool mapped[STEPS]; /* by serial */
 	char *line;
 };
 
@@ -63,6 +65,7 @@ static void do_replace(struct state *state, int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	state->used[fd - state->fds] = state->frozen[fd - state->fds] = false;
+	state->serials[fd - state->fds] = state->n_sockets++;
 	*fd = ok(socket(family, SOCK_STREAM | flags, 0));
 	note(state, " socket(%d, %#x)", family, flags);
 }
@@ -80,6 +83,7 @@ static void do_duplicate(struct state *state, int *fd)
 	state->frozen[other] |= state->used[other];
 	state->used[fd - state->fds] = state->used[other];
 	state->frozen[fd - state->fds] = state->frozen[other];
+	state->serials[fd - state->fds] = state->serials[other];
 	note(state, " dup of %d", other);
 }
 
@@ -90,10 +94,13 @@ static void do_connect(struct state *state, int *fd)
 	unsigned int which = pick(state, 4);
 	const char *ip = (get_option(*fd, SOL_SOCKET, SO_DOMAIN) == AF_INET ? v4 : v6)[which];
 	int port = pick(state, 8) == 0 ? CLOSED_PORT : which == 3 ? LOCAL_PORT : FAR_PORT;
+	bool *mapped = &state->mapped[state->serials[fd - state->fds]];
 	int result;
 
-	if (state->frozen[fd - state->fds])
+	/* On Linux 6.1 a socket that has dialled a mapped address hangs on a later IPv6 one. */
+	if (state->frozen[fd - state->fds] || (*mapped && ip != v6[1]))
 		return;
+	*mapped = ip == v6[1];
 	state->used[fd - state->fds] = true;
 	result = connect_to(*fd, ip, port);
 	/* A second call collects the outcome, so that timing leaves no trace. */

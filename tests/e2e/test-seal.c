@@ -11,9 +11,9 @@
 #define CANARY_PORT 7777
 #define CLOSED_PORT 7001
 #ifdef __SANITIZE_ADDRESS__
-#define RACES 10000
+#define RACES "10000"
 #else
-#define RACES 100000
+#define RACES "100000"
 #endif
 #define RACED_FD 200
 
@@ -95,6 +95,7 @@ static int idle_host_socket(const char *far)
 static int run_race(const char *far, const char *loopback)
 {
 	int family = family_of(far), canary = listen_at(HOST, "::", CANARY_PORT), hit = 0;
+	int races = atoi(getenv("RACES") ?: RACES);
 	pthread_t meddler;
 
 	race.to = race.harmless = address(far, CANARY_PORT);
@@ -102,7 +103,7 @@ static int run_race(const char *far, const char *loopback)
 	race.decoy = ok(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
 	race.held = idle_host_socket(far);
 	assert_int_equal(pthread_create(&meddler, NULL, meddle, NULL), 0);
-	for (int round = 1; round <= RACES && !hit; round++) {
+	for (int round = 1; round <= races && !hit; round++) {
 		int fd = round % 2 ? ok(socket(family, SOCK_STREAM | SOCK_NONBLOCK, 0)) : RACED_FD;
 
 		if (round % 8 < 6)
@@ -122,7 +123,8 @@ static int run_race(const char *far, const char *loopback)
 	pthread_join(meddler, NULL);
 	fprintf(stderr, "canary hit in round %d\n", hit);
 	if (!hit) {
-		assert_true(counted(B4NS_PATH_OUT_SWITCHED, B4NS_REASON_NONE) > RACES / 100);
+		assert_true(counted(B4NS_PATH_OUT_SWITCHED, B4NS_REASON_NONE) >
+			    (uint64_t)races / 100);
 	}
 	return hit;
 }

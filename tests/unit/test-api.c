@@ -3,9 +3,11 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/net.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <seccomp.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -130,6 +132,54 @@ static void calls_that_make_no_connection_are_not_trapped(void **state)
 	assert_true(has_connect);
 }
 
+static bool covers(uint32_t arch, const char *name, uint64_t first, uint64_t fourth)
+{
+	struct seccomp_notif notification = {
+		.data = { seccomp_syscall_resolve_name_arch(arch, name), arch,
+			  .args = { first, [3] = fourth } },
+	};
+
+	return b4ns_filter_covers(&notification);
+}
+
+static void our_calls_are_told_from_those_of_other_handlers(void **state)
+{
+	assert_true(covers(SCMP_ARCH_X86_64, "accept4", 3, 0));
+	assert_true(covers(SCMP_ARCH_AARCH64, "bind", 3, 0));
+	assert_true(covers(SCMP_ARCH_X86_64, "sendto", 3, MSG_FASTOPEN));
+	assert_true(covers(SCMP_ARCH_X86, "socketcall", SYS_GETSOCKNAME, 0));
+	assert_true(covers(SCMP_ARCH_X86, "socketcall", SYS_SETSOCKOPT, 0));
+	assert_false(covers(SCMP_ARCH_X86_64, "sendto", 3, 0));
+	assert_false(covers(SCMP_ARCH_X86_64, "mkdir", 3, 0));
+	assert_false(covers(SCMP_ARCH_X86, "socketcall", SYS_SOCKET, 0));
+}
+
+static void *pass_one_call(void *listener)
+{
+	while (*(atomic_int *)listener < 0)
+		usleep(1000);
+	return b4ns_listener_pass(*(atomic_int *)listener) == 0 ? listener : NULL;
+}
+
+static void call_is_passed_with_no_container(void **state)
+{
+	pid_t child = fork();
+	int status;
+
+	if (child == 0) {
+		atomic_int listener = -1;
+		pthread_t thread;
+		void *passed;
+
+		pthread_create(&thread, NULL, pass_one_call, &listener);
+		listener = b4ns_filter_install(0);
+		_exit(b4ns_listener_check(listener) != 0 || listen(-1, 0) != -1 || errno != EBADF ||
+		      pthread_join(thread, &passed) != 0 || !passed);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
 static void second_listener_is_refused(void **state)
 {
 	pid_t child = fork();
@@ -152,6 +202,7 @@ static void descriptor_that_is_no_listener_is_refused(void **state)
 
 	for (size_t i = 0; i < LENGTH(fds); i++) {
 		assert_int_equal(b4ns_container_add_listener(container, fds[i], 0, 0), -EBADF);
+		assert_int_equal(b4ns_listener_check(fds[i]), -EBADF);
 		assert_true(b4ns_container_resume(container, fds[i]) < 0);
 		assert_true(b4ns_publish_offer_socket(ctx, fds[i], 0) < 0);
 		close(fds[i]);
@@ -298,6 +349,21 @@ static void port_belongs_to_one_container_at_a_time(void **state)
 	assert_int_equal(b4ns_publish_add(ctx, container, "8080:80", NULL), 0);
 }
 
+static void assigned_port_is_shared_again_after_its_container(void **state)
+{
+	struct b4ns_container *other;
+
+	assert_int_equal(b4ns_container_new(ctx, "other", 0, &other), 0);
+	assert_int_equal(b4ns_publish_add(ctx, NULL, "0.0.0.0:8080-8081:80-81", NULL), 0);
+	assert_int_equal(b4ns_publish_assign(ctx, NULL, "8080:80", NULL), -EINVAL);
+	assert_int_equal(b4ns_publish_assign(ctx, other, "8080:80", NULL), 0);
+	assert_string_equal(ports_of(other), "0.0.0.0:8080:80/tcp");
+	assert_int_equal(b4ns_publish_assign(ctx, container, "8080:80", &error), -ENOENT);
+	assert_contains(error.message, "8080:80");
+	b4ns_container_free(other);
+	assert_int_equal(b4ns_publish_assign(ctx, container, "8080:80", NULL), 0);
+}
+
 static void port_of_another_context_is_taken(void **state)
 {
 	struct b4ns_ctx *other;
@@ -412,6 +478,8 @@ int main(void)
 		api_test(null_can_be_freed),
 		api_test(unknown_flags_are_refused),
 		api_test(calls_that_make_no_connection_are_not_trapped),
+		api_test(our_calls_are_told_from_those_of_other_handlers),
+		api_test(call_is_passed_with_no_container),
 		api_test(second_listener_is_refused),
 		api_test(descriptor_that_is_no_listener_is_refused),
 		api_test(container_without_a_listener_has_not_ended),
@@ -423,6 +491,7 @@ int main(void)
 		api_test(port_that_cannot_be_had_is_named_and_nothing_is_published),
 		api_test(range_beyond_the_descriptor_limit_names_that_limit),
 		api_test(port_belongs_to_one_container_at_a_time),
+		api_test(assigned_port_is_shared_again_after_its_container),
 		api_test(port_of_another_context_is_taken),
 		api_test(walk_stops_when_asked),
 		api_test(subnets_are_taken_as_people_write_them),
