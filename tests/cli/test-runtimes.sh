@@ -76,6 +76,16 @@ test_plugin_serves_a_profile_that_traps_only_connect() {
 	assert_equal "$("${crun[@]}" run --bundle "$id" "$id")" "$switched"
 }
 
+test_plugin_that_cannot_serve_lets_every_call_proceed() {
+	# ip calls getsockname(2).
+	new_plugin_bundle sh -c "ip link && probe dial ${remote[*]}"
+	# The plugin reads no more than 4 MiB.
+	head --bytes 5000000 /dev/zero | tr '\0' ' ' >>"$id/config.json"
+	output=$("${crun[@]}" run --bundle "$id" "$id" 2>&1)
+	assert_contains "$output" "not accelerated"
+	assert_contains "$output" "$slow"
+}
+
 test_plugin_stops_a_container_with_a_bad_annotation() {
 	new_plugin_bundle sleep 100
 	annotate bypass4netns.pubish 8080:80

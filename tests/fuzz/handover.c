@@ -2,7 +2,7 @@
 
 /* A runtime's message, from the stream to the container's settings. */
 
-#include "handover.h"
+#include "keeper/handover.h"
 #include "frame.h"
 #include "fuzz.h"
 #include "item.h"

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	reader_finish(reader);
 	reader_free(reader);
 	STAILQ_FOREACH(socket, &sockets.list, link)
-	require(socket->holders == 0);
+		require(socket->holders == 0);
 
 	require(report_json(out, &sockets, 0) && fflush(out) == 0);
 	parsed = json_tokener_parse(report);

@@ -75,6 +75,25 @@ test_direct_mode_goes_on_under_the_next_worker() {
 	assert_fails logged "cannot"
 }
 
+test_shared_port_stays_with_its_container() {
+	local owners='[.containers[] | select(.ports != []).id]' name
+
+	start_supervisor -p 8080:80
+	for name in first second third; do
+		start_tenant "$name" {} traffic serve 0.0.0.0 80
+		wait_for listening 80 nsenter --net --target $!
+		wait_for status_is "$owners" '["first"]'
+	done
+	for _ in {1..10}; do
+		old=$(worker)
+		kill -KILL "$old"
+		wait_for has_new_worker "$old"
+		wait_for listening 8080
+		wait_for status_is "$owners | length" 1
+		status_is "$owners" '["first"]'
+	done
+}
+
 test_range_of_thousands_of_ports_outlasts_the_worker() {
 	local ranges='[.supervisors[].ports[].count]'
 

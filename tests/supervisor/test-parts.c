@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 
 #undef fail /* the tools have their own */
-#include "confine.h"
 #include "frame.h"
-#include "handover.h"
 #include "item.h"
+#include "keeper/confine.h"
+#include "keeper/handover.h"
 #include "settings.h"
 
 static void frame_ends_with_the_object_however_the_text_is_cut(void **state)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#ifndef B4NS_COMMANDS_H
-#define B4NS_COMMANDS_H
+#pragma once
 
 #include "log.h"
 
@@ -26,5 +25,3 @@ int command_service(int argc, char **argv);
 int command_setup(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_trace(int argc, char **argv);
-
-#endif

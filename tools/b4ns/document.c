@@ -10,19 +10,6 @@ static void need(bool allocated)
 		errx(EXIT_FAILURE, "out of memory");
 }
 
-size_t array_length(struct json_object *array)
-{
-	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
-}
-
-bool array_get(struct json_object *array, size_t index, struct json_object **ret)
-{
-	if (index >= array_length(array))
-		return false;
-	*ret = json_object_array_get_idx(array, index);
-	return true;
-}
-
 static bool is_string(struct json_object *value, const char *string)
 {
 	const char *text = json_text(value);

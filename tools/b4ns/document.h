@@ -5,14 +5,6 @@
 
 #include "jsonio.h"
 
-#define array_foreach(item, array) \
-	for (struct json_object *item##_array = (array), *(item) = NULL; item##_array; \
-	     item##_array = NULL) \
-		for (size_t item##_index = 0; array_get(item##_array, item##_index, &(item)); \
-		     item##_index++)
-
-size_t array_length(struct json_object *array);
-bool array_get(struct json_object *array, size_t index, struct json_object **ret);
 void array_remove(struct json_object *array, const char *string);
 
 /* Borrowed, or NULL. */

@@ -85,15 +85,13 @@ char *find_program(const char *name)
 {
 	const char *dirs = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
 
-	while (*(dirs += strspn(dirs, ":"))) {
-		size_t length = strcspn(dirs, ":");
+	for (size_t length; (length = next_word(&dirs, ":")); dirs += length) {
 		char *path = text_printf("%.*s/%s", (int)length, dirs, name);
 		struct stat status;
 
 		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
 			return path;
 		free(path);
-		dirs += length;
 	}
 	return NULL;
 }

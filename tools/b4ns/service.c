@@ -46,9 +46,8 @@ static void print_services(struct json_object *services)
 {
 	json_object_object_foreach(services, service, backends) {
 		fputs(service, stdout);
-		for (size_t i = 0; i < json_object_array_length(backends); i++)
-			printf("%c%s", i ? ',' : '=',
-			       json_object_get_string(json_object_array_get_idx(backends, i)));
+		array_foreach(backend, backends)
+			printf("%c%s", backend_index ? ',' : '=', json_object_get_string(backend));
 		putchar('\n');
 	}
 }

@@ -124,12 +124,23 @@ const char *json_member_string(struct json_object *object, const char *key)
 	return json_text(json_member(object, key, json_type_string));
 }
 
+size_t array_length(struct json_object *array)
+{
+	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+bool array_get(struct json_object *array, size_t index, struct json_object **ret)
+{
+	if (index >= array_length(array))
+		return false;
+	*ret = json_object_array_get_idx(array, index);
+	return true;
+}
+
 bool json_has_string(struct json_object *array, const char *string)
 {
-	if (!json_object_is_type(array, json_type_array))
-		return false;
-	for (size_t i = 0; i < json_object_array_length(array); i++) {
-		const char *text = json_text(json_object_array_get_idx(array, i));
+	array_foreach(item, array) {
+		const char *text = json_text(item);
 
 		if (text && !strcmp(text, string))
 			return true;

@@ -34,6 +34,16 @@ const char *json_member_string(struct json_object *object, const char *key);
 /* The text of a string, or NULL if @value is no string or holds a NUL. */
 const char *json_text(struct json_object *value);
 
+/* These take NULL, or a value of another type, as empty. */
+#define array_foreach(item, array) \
+	for (struct json_object *item##_array = (array), *(item) = NULL; item##_array; \
+	     item##_array = NULL) \
+		for (size_t item##_index = 0; array_get(item##_array, item##_index, &(item)); \
+		     item##_index++)
+
+size_t array_length(struct json_object *array);
+bool array_get(struct json_object *array, size_t index, struct json_object **ret);
+
 /* Whether @array is an array that holds @string. */
 bool json_has_string(struct json_object *array, const char *string);
 

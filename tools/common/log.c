@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LIMIT_PERIOD_MS 10000
+
 static const char *log_program;
 static int log_max_priority = LOG_INFO;
 static int log_copy = -1;
@@ -57,6 +59,15 @@ void log_message(int priority, const char *format, ...)
 	write_line(STDERR_FILENO, line, length);
 	write_line(log_copy, line, length);
 	errno = saved;
+}
+
+int log_limit_take(struct log_limit *limit, int most)
+{
+	int64_t now = now_ms();
+
+	if (now >= limit->period_end)
+		*limit = (struct log_limit){ now + LIMIT_PERIOD_MS, most };
+	return limit->left > 0 ? --limit->left : -1;
 }
 
 static void log_from_library(void *userdata, int priority, const char *message)

@@ -1,5 +1,6 @@
 tools_common = static_library(
   'tools-common',
+  'endpoint.c',
   'jsonio.c',
   'log.c',
   'paths.c',
@@ -7,7 +8,7 @@ tools_common = static_library(
   'startup.c',
   'unixsock.c',
   'util.c',
-  dependencies: [libb4ns_dep, json_c],
+  dependencies: [libb4ns_dep, json_c, threads],
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
@@ -15,5 +16,5 @@ tools_common = static_library(
 tools_common_dep = declare_dependency(
   link_with: tools_common,
   include_directories: include_directories('.'),
-  dependencies: [libb4ns_dep, json_c],
+  dependencies: [libb4ns_dep, json_c, threads],
 )

@@ -6,9 +6,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define BLANKS " \t\r\n"
-#define SEPARATORS "," BLANKS
-
 void settings_clear(struct settings *settings)
 {
 	free(settings->publish);
@@ -186,8 +183,8 @@ static int apply_outbound(struct b4ns_container *container, const char *list,
 
 	if (!copy)
 		return -ENOMEM;
-	for (char *address = strtok_r(copy, SEPARATORS, &rest); address && r == 0;
-	     address = strtok_r(NULL, SEPARATORS, &rest))
+	for (char *address = strtok_r(copy, LIST_SEPARATORS, &rest); address && r == 0;
+	     address = strtok_r(NULL, LIST_SEPARATORS, &rest))
 		r = b4ns_container_set_outbound_address(container, address, err);
 	return r;
 }
@@ -240,13 +237,9 @@ int settings_new_container(const struct settings *settings, struct b4ns_ctx *ctx
 
 static bool has_word(const char *text, const char *word)
 {
-	while (*(text += strspn(text, BLANKS))) {
-		size_t length = strcspn(text, BLANKS);
-
+	for (size_t length; (length = next_word(&text, BLANKS)); text += length)
 		if (length == strlen(word) && !strncmp(text, word, length))
 			return true;
-		text += length;
-	}
 	return false;
 }
 

@@ -2,6 +2,7 @@
 #include "util.h"
 
 #include <ctype.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,6 +25,13 @@ void error_format(struct b4ns_error *err, const char *format, ...)
 	*err = text;
 }
 
+int compare_u64(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
 int parse_number(const char *text, unsigned int max, unsigned int *ret)
 {
 	unsigned long long value;
@@ -33,7 +41,7 @@ int parse_number(const char *text, unsigned int max, unsigned int *ret)
 	if (!isdigit((unsigned char)*text))
 		return -EINVAL;
 	value = strtoull(text, &end, 10);
-	if (end[strspn(end, " \t\r\n")] || value > max)
+	if (end[strspn(end, BLANKS)] || value > max)
 		return -EINVAL;
 	*ret = (unsigned int)value;
 	return 0;
@@ -79,6 +87,23 @@ unsigned long raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return (unsigned long)limit.rlim_cur;
+}
+
+int thread_start(pthread_t *ret, size_t stack_size, void *(*run)(void *), void *argument)
+{
+	pthread_attr_t attributes;
+	sigset_t all, old;
+	int r;
+
+	pthread_attr_init(&attributes);
+	if (stack_size)
+		pthread_attr_setstacksize(&attributes, stack_size);
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	r = pthread_create(ret, &attributes, run, argument);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	pthread_attr_destroy(&attributes);
+	return -r;
 }
 
 int64_t now_ms(void)

@@ -8,8 +8,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <pthread.h>
-#include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,8 +36,7 @@ static bool traps(struct json_object *rules, const char *syscall)
 {
 	bool notified = false;
 
-	for (size_t i = 0; rules && i < json_object_array_length(rules); i++) {
-		struct json_object *rule = json_object_array_get_idx(rules, i);
+	array_foreach(rule, rules) {
 		const char *action = json_member_string(rule, "action") ?: "";
 
 		if (!json_has_string(json_member(rule, "names", json_type_array), syscall))
@@ -115,8 +112,7 @@ static int serve(struct plugin *plugin, struct settings *settings, const char *n
 	if (r < 0)
 		return r;
 	report_picked_ports(plugin->ctx);
-	/* The thread inherits crun's mask, which blocks every signal by now. */
-	r = -pthread_create(&plugin->thread, NULL, run_container, plugin->container);
+	r = thread_start(&plugin->thread, 0, run_container, plugin->container);
 	if (r < 0)
 		return fail(err, r, "cannot start a thread: %s", strerror(-r));
 	plugin->running = true;
@@ -172,19 +168,6 @@ int run_oci_seccomp_notify_start(void **state, const struct crun_container *abou
 	return 0;
 }
 
-static bool is_ours(const struct seccomp_notif *request)
-{
-	scoped_string name = seccomp_syscall_resolve_num_arch(request->data.arch, request->data.nr);
-	const struct b4ns_filter_rule *rule;
-
-	for (unsigned int i = 0; name && (rule = b4ns_filter_get_rule(B4NS_FILTER_DIRECT, i)); i++)
-		if (!strcmp(name, rule->syscall) ||
-		    (!strcmp(name, "socketcall") &&
-		     (uint32_t)request->data.args[0] == rule->socketcall))
-			return true;
-	return false;
-}
-
 /* The listener is shown to a plugin only with a request. */
 static int pass_to_library(struct plugin *plugin, const struct seccomp_notif *request, int listener)
 {
@@ -211,7 +194,7 @@ int run_oci_seccomp_notify_handle_request(void *state, struct seccomp_notif_size
 
 	if (r > 0)
 		*outcome = CRUN_PLUGIN_REPLIES;
-	else if (r < 0 && is_ours(request))
+	else if (b4ns_filter_covers(request))
 		*outcome = CRUN_LET_CALL_PROCEED;
 	else
 		*outcome = CRUN_ASK_NEXT_PLUGIN;

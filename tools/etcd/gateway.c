@@ -87,7 +87,7 @@ static int add_members(struct gateway *gateway, const struct cluster_options *op
 
 	if (!list)
 		return fail(err, -ENOMEM, "out of memory");
-	while ((item = strtok_r(rest, ", \t\r\n", &rest))) {
+	while ((item = strtok_r(rest, LIST_SEPARATORS, &rest))) {
 		int r = add_member(gateway, item, options->cacert || options->cert, err);
 
 		if (r < 0)

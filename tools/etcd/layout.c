@@ -10,6 +10,40 @@ static const char *const folders[] = {
 	[ITEM_SERVICE] = LAYOUT_SERVICES,
 };
 
+static int check_address(const struct in6_addr *address, struct b4ns_error *err)
+{
+	const char *flaw = address_flaw(address);
+	char text[INET6_ADDRSTRLEN];
+
+	if (flaw)
+		return fail(err, -EINVAL, "%s is a %s address, which nodes cannot share",
+			    address_format(address, text), flaw);
+	return 0;
+}
+
+int address_parse(const char *text, struct in6_addr *ret, struct b4ns_error *err)
+{
+	if (!address_read(text, strlen(text), ret))
+		return fail(err, -EINVAL, "'%.64s' is not an IP address", text);
+	return check_address(ret, err);
+}
+
+int endpoint_parse(const char *text, struct endpoint *ret, struct b4ns_error *err)
+{
+	const char *colon = strrchr(text, ':');
+	struct in6_addr address;
+	unsigned int port;
+
+	if (!colon || !address_read(text, colon - text, &address) ||
+	    (strchr(text, ':') != colon && !strchr(text, '[')))
+		return fail(err, -EINVAL, "'%.64s' is not IP:PORT or [IPv6]:PORT", text);
+	if (parse_number(colon + 1, UINT16_MAX, &port) < 0 || port == 0)
+		return fail(err, -EINVAL, "the port of '%.64s' is not from 1 to 65535", text);
+	ret->address = address;
+	ret->port = port;
+	return check_address(&address, err);
+}
+
 int layout_root(const char *prefix, char root[LAYOUT_ROOT_MAX], struct b4ns_error *err)
 {
 	size_t length;

@@ -32,6 +32,10 @@ struct item {
 	struct endpoint target;	 /* for a node, without a port */
 };
 
+/* These read an IP or IP:PORT that can stand in a key.  They return 0 or -EINVAL. */
+int address_parse(const char *text, struct in6_addr *ret, struct b4ns_error *err);
+int endpoint_parse(const char *text, struct endpoint *ret, struct b4ns_error *err);
+
 /* Writes "PREFIX/v1/"; @prefix may be NULL.  Returns 0 or -EINVAL. */
 int layout_root(const char *prefix, char root[LAYOUT_ROOT_MAX], struct b4ns_error *err);
 

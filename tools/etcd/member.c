@@ -5,7 +5,6 @@
  */
 #include "member.h"
 
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -211,15 +210,10 @@ static int reserve_redirects(struct table *table, const struct cluster_options *
 static int start_task(struct member *member, struct task *task, void *(*loop)(void *),
 		      struct b4ns_error *err)
 {
-	sigset_t all, old;
-	int r;
+	int r = thread_start(&task->thread, 0, loop, member);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	r = pthread_create(&task->thread, NULL, loop, member);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	task->started = r == 0;
-	return r ? fail(err, -r, "cannot start a thread for etcd: %s", strerror(r)) : 0;
+	return r ? fail(err, r, "cannot start a thread for etcd: %s", strerror(-r)) : 0;
 }
 
 static void wait_for_first_table(struct member *member)

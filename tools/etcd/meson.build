@@ -23,7 +23,6 @@ etcd_deps = [tools_common_dep, libcurl, threads, cc.find_library('resolv')]
 etcd_client_dep = declare_dependency(
   link_with: static_library(
     'etcd-client',
-    'endpoint.c',
     'gateway.c',
     'layout.c',
     'member.c',

@@ -4,35 +4,25 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "log.h"
+#define NOTES_MAX 40
 
-#define PERIOD_MS 10000
-#define PERIOD_NOTES 40
-
-static unsigned int count_note(struct notes *notes)
+/* One more than the limit says that it has been reached. */
+static int count_note(struct notes *notes)
 {
-	int64_t now = now_ms();
-	unsigned int count;
+	scoped_lock(&notes->lock);
 
-	pthread_mutex_lock(&notes->lock);
-	if (now >= notes->period_end) {
-		notes->period_end = now + PERIOD_MS;
-		notes->count = 0;
-	}
-	count = ++notes->count;
-	pthread_mutex_unlock(&notes->lock);
-	return count;
+	return log_limit_take(&notes->limit, NOTES_MAX + 1);
 }
 
 void note(struct notes *notes, int priority, const char *format, ...)
 {
-	unsigned int count = count_note(notes);
+	int left = count_note(notes);
 	char line[512];
 	va_list args;
 
-	if (!notes->log || count > PERIOD_NOTES + 1)
+	if (!notes->log || left < 0)
 		return;
-	if (count > PERIOD_NOTES) {
+	if (left == 0) {
 		notes->log(notes->userdata, LOG_WARNING,
 			   "too many messages on etcd; dropping some");
 		return;

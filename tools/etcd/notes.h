@@ -3,17 +3,13 @@
 
 /* Messages to the tool's log, limited in number because others write what is in etcd. */
 
-#include <pthread.h>
-#include <syslog.h>
-
-#include "util.h"
+#include "log.h"
 
 struct notes {
 	b4ns_log_fn log;
 	void *userdata;
 	pthread_mutex_t lock;
-	int64_t period_end;
-	unsigned int count;
+	struct log_limit limit;
 };
 
 /* Any thread. */

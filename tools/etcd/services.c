@@ -35,7 +35,7 @@ static int parse_backends(struct edit *edit, const char *backends, struct b4ns_e
 
 	if (!list)
 		return fail(err, -ENOMEM, "out of memory");
-	while ((item = strtok_r(rest, ", \t\r\n", &rest))) {
+	while ((item = strtok_r(rest, LIST_SEPARATORS, &rest))) {
 		char text[ENDPOINT_TEXT_MAX];
 		struct endpoint backend;
 

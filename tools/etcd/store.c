@@ -108,11 +108,6 @@ static int deliver(const char *root, struct json_object *kv, bool deleted, pair_
 	return r < 0 ? fail(err, r, "cannot keep etcd's entries: %s", strerror(-r)) : 0;
 }
 
-static size_t array_length(struct json_object *array)
-{
-	return array ? json_object_array_length(array) : 0;
-}
-
 /* Returns 1 if @range has been moved on to another page. */
 static int take_page(struct store *store, struct json_object *range, struct json_object *page,
 		     pair_fn fn, void *userdata, struct b4ns_error *err)

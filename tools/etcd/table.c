@@ -334,23 +334,9 @@ void table_free(struct table *table)
 	free(table);
 }
 
-static struct table *lock(struct table *table)
-{
-	pthread_mutex_lock(&table->lock);
-	return table;
-}
-
-static void unlock(struct table **table)
-{
-	pthread_mutex_unlock(&(*table)->lock);
-}
-
-#define lock_scope(table) \
-	__attribute__((cleanup(unlock), unused)) struct table *locked = lock(table)
-
 int table_reserve(struct table *table, const struct endpoint *dialled)
 {
-	lock_scope(table);
+	scoped_lock(&table->lock);
 	struct place *place = place_get(table, dialled);
 
 	if (!place)
@@ -361,21 +347,21 @@ int table_reserve(struct table *table, const struct endpoint *dialled)
 
 int table_update(struct table *table, const struct pair *pair)
 {
-	lock_scope(table);
+	scoped_lock(&table->lock);
 
 	return update(table, pair);
 }
 
 void table_mark(struct table *table)
 {
-	lock_scope(table);
+	scoped_lock(&table->lock);
 
 	table->generation++;
 }
 
 void table_sweep(struct table *table)
 {
-	lock_scope(table);
+	scoped_lock(&table->lock);
 
 	for (struct record *record = LIST_FIRST(&table->all), *next; record; record = next) {
 		next = LIST_NEXT(record, all_link);
@@ -386,14 +372,14 @@ void table_sweep(struct table *table)
 
 bool table_has(struct table *table, const char *key)
 {
-	lock_scope(table);
+	scoped_lock(&table->lock);
 
 	return record_find(table, key);
 }
 
 void table_set_local(struct table *table, struct in6_addr *local, size_t count)
 {
-	lock_scope(table);
+	scoped_lock(&table->lock);
 	struct record *record;
 
 	qsort(local, count, sizeof(*local), compare_addresses);
@@ -413,7 +399,7 @@ void table_set_local(struct table *table, struct in6_addr *local, size_t count)
 
 int table_flush(struct table *table)
 {
-	lock_scope(table);
+	scoped_lock(&table->lock);
 
 	return flush(table);
 }

@@ -7,10 +7,10 @@
 #include <sys/stat.h>
 
 #include "files.h"
-#include "ports.h"
 #include "request.h"
-#include "served.h"
 #include "unixsock.h"
+#include "worker/ports.h"
+#include "worker/served.h"
 
 struct log_file {
 	LIST_ENTRY(log_file) link;

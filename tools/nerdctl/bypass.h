@@ -3,7 +3,7 @@
 
 /* A "bypass" is a container that nerdctl has announced: its ports, hand-over socket and files. */
 
-#include "worker.h"
+#include "worker/worker.h"
 
 /* Takes up those of an earlier worker. */
 void bypass_resume_all(struct worker *worker);

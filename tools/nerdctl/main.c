@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "api.h"
-#include "keeper.h"
+#include "keeper/keeper.h"
 
 static const char help[] =
 	"Usage: bypass4netnsd [OPTION]...\n"

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "request.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "handover.h"
+#include "endpoint.h"
+#include "keeper/handover.h"
 #include "options.h"
 
 struct field {
@@ -41,11 +41,6 @@ static int check_types(struct json_object *object, const struct field *field,
 	return 0;
 }
 
-static size_t length_of(struct json_object *array)
-{
-	return array ? json_object_array_length(array) : 0;
-}
-
 const char *request_path(struct json_object *request, const char *key)
 {
 	const char *path = json_member_string(request, key);
@@ -71,18 +66,16 @@ static int check_names(struct json_object *request, struct b4ns_error *err)
 	return 0;
 }
 
-/* Writes "ADDRESS:" as a spec starts, or nothing. */
-static int format_address(const char *address, char ret[INET6_ADDRSTRLEN + 3],
-			  struct b4ns_error *err)
+/* Writes [ADDRESS:]PORT, as a spec starts. */
+static int format_host(const char *address, uint16_t port, char ret[ENDPOINT_TEXT_MAX],
+		       struct b4ns_error *err)
 {
-	struct in6_addr parsed;
+	struct endpoint host = { .port = port };
 
 	if (!address || !*address)
-		ret[0] = '\0';
-	else if (inet_pton(AF_INET, address, &parsed) == 1)
-		snprintf(ret, INET6_ADDRSTRLEN + 3, "%s:", address);
-	else if (inet_pton(AF_INET6, address, &parsed) == 1)
-		snprintf(ret, INET6_ADDRSTRLEN + 3, "[%s]:", address);
+		snprintf(ret, ENDPOINT_TEXT_MAX, "%u", port);
+	else if (address_read(address, strlen(address), &host.address))
+		endpoint_format(&host, ret);
 	else
 		return fail(err, -EINVAL, "\"parentIP\": '%.60s' is no IP address", address);
 	return 0;
@@ -93,25 +86,25 @@ static int write_port(FILE *specs, struct json_object *port, struct b4ns_error *
 	struct json_object *protos = json_member(port, "protos", json_type_array);
 	int64_t parent = json_object_get_int64(json_member(port, "parentPort", json_type_int));
 	int64_t child = json_object_get_int64(json_member(port, "childPort", json_type_int));
-	char address[INET6_ADDRSTRLEN + 3];
+	char host[ENDPOINT_TEXT_MAX];
 
 	if (!json_object_is_type(port, json_type_object))
 		return fail(err, -EINVAL, "\"portMapping\" must hold objects");
 	if (check_types(port, port_fields, err) < 0 ||
-	    format_address(json_member_string(port, "parentIP"), address, err) < 0)
+	    format_host(json_member_string(port, "parentIP"), parent, host, err) < 0)
 		return -EINVAL;
 	if (parent < 1 || parent > UINT16_MAX || child < 1 || child > UINT16_MAX)
 		return fail(err, -EINVAL, "\"%s\" must be from 1 to 65535",
 			    parent < 1 || parent > UINT16_MAX ? "parentPort" : "childPort");
-	for (size_t i = 0; i == 0 || i < length_of(protos); i++) {
-		const char *proto =
-			length_of(protos) ? json_text(json_object_array_get_idx(protos, i)) : "tcp";
+	for (size_t i = 0; i == 0 || i < array_length(protos); i++) {
+		const char *proto = array_length(protos)
+					    ? json_text(json_object_array_get_idx(protos, i))
+					    : "tcp";
 
 		if (!proto || (strcasecmp(proto, "tcp") != 0 && strcasecmp(proto, "udp") != 0))
 			return fail(err, -EINVAL, "\"protos\": '%.60s' is neither tcp nor udp",
 				    proto ? proto : "(no string)");
-		fprintf(specs, "%s%s%d:%d/%s", ftell(specs) ? "," : "", address, (int)parent,
-			(int)child, proto);
+		fprintf(specs, "%s%s:%d/%s", ftell(specs) ? "," : "", host, (int)child, proto);
 	}
 	return 0;
 }
@@ -122,7 +115,7 @@ static int format_ports(struct json_object *ports, char **ret, struct b4ns_error
 	FILE *specs = open_memstream(ret, &length);
 	int r = specs ? 0 : -ENOMEM;
 
-	for (size_t i = 0; r == 0 && i < length_of(ports); i++)
+	for (size_t i = 0; r == 0 && i < array_length(ports); i++)
 		r = write_port(specs, json_object_array_get_idx(ports, i), err);
 	if (r == 0 && ferror(specs))
 		r = -ENOMEM;
@@ -133,8 +126,8 @@ static int format_ports(struct json_object *ports, char **ret, struct b4ns_error
 
 static int format_subnets(struct json_object *subnets, char **ret, struct b4ns_error *err)
 {
-	for (size_t i = 0; i < length_of(subnets); i++) {
-		const char *subnet = json_text(json_object_array_get_idx(subnets, i));
+	array_foreach(item, subnets) {
+		const char *subnet = json_text(item);
 
 		if (!subnet)
 			return fail(err, -EINVAL, "\"ignoreSubnets\" must hold strings");

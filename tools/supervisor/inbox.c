@@ -8,12 +8,10 @@
 #include <sys/resource.h>
 
 #include "frame.h"
-#include "log.h"
 #include "unixsock.h"
 
 #define RETRY_MS 100
 #define COMPLAINTS_MAX 100
-#define COMPLAINTS_PERIOD_MS 10000
 
 /* It may be idle for any time: crun connects at "create", and can wait for "start" to send. */
 struct connection {
@@ -44,13 +42,11 @@ bool peer_is_same_user(int sock, pid_t *pid)
 
 static void complain(struct inbox *inbox, const char *message)
 {
-	if (now_ms() - inbox->complaints_since >= COMPLAINTS_PERIOD_MS) {
-		inbox->complaints_since = now_ms();
-		inbox->complaints = 0;
-	}
-	if (inbox->complaints < COMPLAINTS_MAX)
+	int left = log_limit_take(&inbox->complaints, COMPLAINTS_MAX);
+
+	if (left >= 0)
 		log_warning("%s: %s%s", inbox->name, message,
-			    ++inbox->complaints == COMPLAINTS_MAX ? " (muting such messages)" : "");
+			    left ? "" : " (muting such messages)");
 }
 
 static void connection_free(struct connection *c)

@@ -4,6 +4,7 @@
 /* A Unix socket on which this user's processes each leave one JSON object, and one descriptor. */
 
 #include "jsonio.h"
+#include "log.h"
 #include "loop.h"
 
 /* Beyond these, the connection that is oldest or largest is closed. */
@@ -29,8 +30,7 @@ struct inbox {
 	TAILQ_HEAD(, connection) connections;
 	unsigned int n_connections;
 	size_t bytes;
-	int64_t complaints_since;
-	unsigned int complaints;
+	struct log_limit complaints;
 };
 
 /* Set @inbox's name and callback first.  @fd listens, and stays the caller's. */
@@ -41,9 +41,3 @@ void inbox_close(struct inbox *inbox);
 
 /* Whether the other end of a Unix socket has our user id.  @pid may be NULL. */
 bool peer_is_same_user(int sock, pid_t *pid);
-
-static inline bool is_shortage(int code)
-{
-	return code == -ENOMEM || code == -EMFILE || code == -ENFILE || code == -ENOBUFS ||
-	       code == -EAGAIN || code == -ETOOMANYREFS;
-}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "keeper.h"
+#include "keeper/keeper.h"
 #include "paths.h"
 
 static const char help[] =

@@ -9,17 +9,13 @@
 #include "log.h"
 #include "startup.h"
 
-#define SEPARATORS ", \t\r\n"
-
 int ignore_list_append(char **list, const char *subnets)
 {
-	while (*(subnets += strspn(subnets, SEPARATORS))) {
-		size_t length = strcspn(subnets, SEPARATORS);
+	for (size_t length; (length = next_word(&subnets, LIST_SEPARATORS)); subnets += length) {
 		scoped_string word = strndup(subnets, length);
 
 		if (!word || (strcasecmp(word, "auto") != 0 && list_append(list, word) < 0))
 			return -ENOMEM;
-		subnets += length;
 	}
 	return 0;
 }
@@ -58,7 +54,7 @@ static int take_option(struct options *options, int option, const char *value,
 		options->defaults.flags |= B4NS_CONTAINER_EXPORT;
 		break;
 	case OPTION_OUTBOUND_ADDRESS:
-		if (!value[strspn(value, SEPARATORS)])
+		if (!value[strspn(value, LIST_SEPARATORS)])
 			return fail(err, -EINVAL, "it needs an address");
 		return list_append(&options->defaults.outbound_address, value);
 	case OPTION_REDIRECT:

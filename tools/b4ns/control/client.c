@@ -73,9 +73,8 @@ int control_call(const char *path, struct json_object *request, struct json_obje
 static bool merge(struct json_object *survey, struct json_object *status, const char *path)
 {
 	struct json_object *containers = json_object_object_get(survey, "containers");
-	struct json_object *container;
 
-	FOR_EACH_ELEMENT(container, status, "containers") {
+	array_foreach(container, json_object_object_get(status, "containers")) {
 		if (!json_set(container, "supervisor",
 			      json_object_new_int64(number_at(status, "pid"))) ||
 		    !json_set(container, "control", json_object_new_string(path)) ||
@@ -146,10 +145,9 @@ struct json_object *survey_find(struct json_object *survey, const char *name,
 {
 	struct json_object *found[2] = { NULL }; /* by a prefix, and exactly */
 	unsigned int count[2] = { 0 };
-	struct json_object *container;
 	bool exact;
 
-	FOR_EACH_ELEMENT(container, survey, "containers") {
+	array_foreach(container, json_object_object_get(survey, "containers")) {
 		const char *id = text_at(container, "id");
 
 		if (!*name || strncasecmp(id, name, strlen(name)) != 0)

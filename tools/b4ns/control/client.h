@@ -30,10 +30,6 @@ void port_format(struct json_object *port, char ret[PORT_SPEC_MAX]);
 /* The element @index of the array @key of @object, or NULL past its end. */
 struct json_object *element_at(struct json_object *object, const char *key, size_t index);
 
-#define FOR_EACH_ELEMENT(element, object, key) \
-	for (size_t element##_index = 0; ((element) = element_at(object, key, element##_index)); \
-	     element##_index++)
-
 /* A member, or "" or 0 where there is none. */
 const char *text_at(struct json_object *object, const char *key);
 long long number_at(struct json_object *object, const char *key);

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../commands.h"
 #include "client.h"
+#include "commands.h"
 
 static const char help[] =
 	"Usage: b4ns publish add [CONTAINER] SPEC...\n"
@@ -23,10 +23,9 @@ static const char help[] =
 static void list_ports(struct json_object *owner)
 {
 	char name[SHORT_NAME_MAX];
-	struct json_object *port;
 
 	short_name(*text_at(owner, "id") ? text_at(owner, "id") : "-", name);
-	FOR_EACH_ELEMENT(port, owner, "ports") {
+	array_foreach(port, json_object_object_get(owner, "ports")) {
 		char spec[PORT_SPEC_MAX];
 
 		port_format(port, spec);
@@ -36,16 +35,15 @@ static void list_ports(struct json_object *owner)
 
 static int list(struct json_object *survey, const char *name, struct b4ns_error *err)
 {
-	struct json_object *member;
-
 	if (name) {
-		member = survey_find(survey, name, err);
-		list_ports(member);
-		return member ? 0 : -ENOENT;
+		struct json_object *container = survey_find(survey, name, err);
+
+		list_ports(container);
+		return container ? 0 : -ENOENT;
 	}
-	FOR_EACH_ELEMENT(member, survey, "containers")
+	array_foreach(member, json_object_object_get(survey, "containers"))
 		list_ports(member);
-	FOR_EACH_ELEMENT(member, survey, "supervisors")
+	array_foreach(member, json_object_object_get(survey, "supervisors"))
 		list_ports(member);
 	return 0;
 }
@@ -88,13 +86,11 @@ static int send_change(struct json_object *target, const char *command, const ch
 /* A host port has one owner, so there is no need to name it. */
 static int remove_anywhere(struct json_object *survey, const char *specs, struct b4ns_error *err)
 {
-	struct json_object *member;
-
 	error_format(err, "no supervisor of this user is running");
-	FOR_EACH_ELEMENT(member, survey, "containers")
+	array_foreach(member, json_object_object_get(survey, "containers"))
 		if (send_change(member, "remove", specs, err) == 0)
 			return 0;
-	FOR_EACH_ELEMENT(member, survey, "supervisors")
+	array_foreach(member, json_object_object_get(survey, "supervisors"))
 		if (send_change(member, "remove", specs, err) == 0)
 			return 0;
 	return -ENOENT;

@@ -2,8 +2,8 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "../commands.h"
 #include "client.h"
+#include "commands.h"
 
 static const char help[] =
 	"Usage: b4ns status [--json] [--watch] [CONTAINER]\n"
@@ -17,9 +17,7 @@ static const char help[] =
 
 static void print_ports(struct json_object *owner)
 {
-	struct json_object *port;
-
-	FOR_EACH_ELEMENT(port, owner, "ports") {
+	array_foreach(port, json_object_object_get(owner, "ports")) {
 		char spec[PORT_SPEC_MAX];
 
 		port_format(port, spec);
@@ -30,14 +28,13 @@ static void print_ports(struct json_object *owner)
 static void print_container(struct json_object *container)
 {
 	char name[SHORT_NAME_MAX];
-	struct json_object *row;
 
 	short_name(text_at(container, "id"), name);
 	printf("container %s (supervisor %lld)\n", name, number_at(container, "supervisor"));
 	print_ports(container);
 	if (!element_at(container, "connections", 0))
 		puts("  no connections yet");
-	FOR_EACH_ELEMENT(row, container, "connections") {
+	array_foreach(row, json_object_object_get(container, "connections")) {
 		printf("  %-14s %10lld", text_at(row, "path"), number_at(row, "count"));
 		if (*text_at(row, "reason"))
 			printf("  %s: %s", text_at(row, "reason"), text_at(row, "description"));
@@ -47,11 +44,9 @@ static void print_container(struct json_object *container)
 
 static void print_survey(struct json_object *survey)
 {
-	struct json_object *member;
-
-	FOR_EACH_ELEMENT(member, survey, "containers")
+	array_foreach(member, json_object_object_get(survey, "containers"))
 		print_container(member);
-	FOR_EACH_ELEMENT(member, survey, "supervisors") {
+	array_foreach(member, json_object_object_get(survey, "supervisors")) {
 		if (!element_at(member, "ports", 0))
 			continue;
 		printf("waiting for a container to listen (supervisor %lld)\n",

@@ -53,14 +53,11 @@ static const char *without_cap_prefix(const char *name)
 static bool has_capability(const char *list, const char *name)
 {
 	name = without_cap_prefix(name);
-	while (*(list += strspn(list, ", "))) {
-		size_t length;
+	for (size_t length; (length = next_word(&list, LIST_SEPARATORS)); list += length) {
+		const char *bare = without_cap_prefix(list);
 
-		list = without_cap_prefix(list);
-		length = strcspn(list, ", ");
-		if (length == strlen(name) && !strncasecmp(list, name, length))
+		if (bare + strlen(name) == list + length && !strncasecmp(bare, name, strlen(name)))
 			return true;
-		list += length;
 	}
 	return false;
 }

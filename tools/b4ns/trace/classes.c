@@ -48,12 +48,8 @@ enum call_class class_of(const struct call *call)
 /* The question mark lets strace pass over a call that this architecture lacks. */
 static void print_calls(FILE *out, const char *calls)
 {
-	while (*calls) {
-		int length = (int)strcspn(calls, " ");
-
-		fprintf(out, "%s?%.*s", ftell(out) ? "," : "", length, calls);
-		calls += length + (calls[length] == ' ');
-	}
+	for (size_t length; (length = next_word(&calls, " ")); calls += length)
+		fprintf(out, "%s?%.*s", ftell(out) ? "," : "", (int)length, calls);
 }
 
 char *traced_calls(void)

@@ -23,8 +23,8 @@ static int add_flag(struct flag_list *flags, const char *reason, const char *for
 	int r;
 
 	STAILQ_FOREACH(flag, flags, link)
-	if (!strcmp(flag->reason, reason))
-		return 0;
+		if (!strcmp(flag->reason, reason))
+			return 0;
 	flag = malloc(sizeof(*flag));
 	if (!flag)
 		return -ENOMEM;
@@ -44,29 +44,6 @@ static bool is_inet(const struct traced_socket *socket)
 {
 	return has_word("AF_INET AF_INET6", socket->domain) ||
 	       (!*socket->domain && (socket->peer.family || socket->local.family));
-}
-
-static bool is_loopback(const struct address *address)
-{
-	return address->family == AF_INET ? ntohl(address->ipv4.s_addr) >> 24 == IN_LOOPBACKNET
-					  : IN6_IS_ADDR_LOOPBACK(&address->ipv6);
-}
-
-static bool is_wildcard(const struct address *address)
-{
-	return address->family == AF_INET ? address->ipv4.s_addr == INADDR_ANY
-					  : IN6_IS_ADDR_UNSPECIFIED(&address->ipv6);
-}
-
-static bool stays_inside(const struct address *address)
-{
-	uint32_t ipv4 = ntohl(address->ipv4.s_addr);
-
-	if (is_loopback(address) || is_wildcard(address))
-		return true;
-	if (address->family == AF_INET)
-		return IN_MULTICAST(ipv4) || ipv4 >> 16 == (169 << 8 | 254);
-	return IN6_IS_ADDR_MULTICAST(&address->ipv6) || IN6_IS_ADDR_LINKLOCAL(&address->ipv6);
 }
 
 static int judge_creation(struct traced_socket *socket, bool nested)
@@ -114,7 +91,7 @@ static int judge_connect(struct traced_socket *socket, const struct call *call)
 	socket->dialled = true;
 	if (!socket->peer.family)
 		return 0;
-	if (stays_inside(&socket->peer))
+	if (address_flaw(&socket->peer.ip))
 		r = add_flag(&socket->flags, REASON(LOCAL), "%s means the container itself",
 			     socket->peer.text);
 	if (!strcmp(socket->type, "SOCK_DGRAM"))
@@ -127,13 +104,13 @@ static int judge_connect(struct traced_socket *socket, const struct call *call)
 					"%u descriptors refer to it when it connects",
 					socket->holders);
 	STAILQ_FOREACH(hazard, &socket->hazards, link)
-	r = r ?: add_flag(&socket->flags, hazard->reason, "%s", hazard->detail);
+		r = r ?: add_flag(&socket->flags, hazard->reason, "%s", hazard->detail);
 	return r;
 }
 
 static int judge_listen(struct traced_socket *socket)
 {
-	if (!socket->local.family || !is_loopback(&socket->local))
+	if (!socket->local.family || !address_is_loopback(&socket->local.ip))
 		return 0;
 	return add_flag(&socket->flags, REASON(LOCAL), "%s cannot be published",
 			socket->local.text);
@@ -141,7 +118,7 @@ static int judge_listen(struct traced_socket *socket)
 
 static int judge_client(struct traced_socket *socket)
 {
-	if (socket->peer.family && is_loopback(&socket->peer))
+	if (socket->peer.family && address_is_loopback(&socket->peer.ip))
 		return add_flag(&socket->flags, REASON(LOOPBACK_CLIENT),
 				"its client, %s, is on the loopback", socket->peer.text);
 	if (socket->peer.family == AF_INET6)

@@ -11,13 +11,6 @@
 #define TRANSFERS_MAX 200 /* for each socket */
 #define TEXT_MAX 400
 
-static int compare_inodes(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 void sockets_init(struct sockets *sockets)
 {
 	*sockets = (struct sockets){ 0 };
@@ -53,14 +46,14 @@ void sockets_clear(struct sockets *sockets)
 
 struct traced_socket *sockets_get(struct sockets *sockets, uint64_t inode)
 {
-	struct traced_socket **found = tfind(&inode, &sockets->tree, compare_inodes), *socket;
+	struct traced_socket **found = tfind(&inode, &sockets->tree, compare_u64), *socket;
 
 	if (found)
 		return *found;
 	socket = sockets->count < SOCKETS_MAX ? calloc(1, sizeof(*socket)) : NULL;
 	if (socket)
 		socket->inode = inode;
-	if (!socket || !tsearch(socket, &sockets->tree, compare_inodes)) {
+	if (!socket || !tsearch(socket, &sockets->tree, compare_u64)) {
 		free(socket);
 		sockets->incomplete = true;
 		return NULL;

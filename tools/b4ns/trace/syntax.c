@@ -135,15 +135,10 @@ bool address_find(const char *text, struct address *ret)
 	if (!quote)
 		return false;
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(quote + 1, "\""), quote + 1);
-	*ret = (struct address){ AF_INET,
-				 .port = strtoul(strchr(port, '(') + 1, NULL, 10) & 0xffff };
-	if (inet_pton(AF_INET6, name, &ret->ipv6) == 1) {
-		ret->family = IN6_IS_ADDR_V4MAPPED(&ret->ipv6) ? AF_INET : AF_INET6;
-		ret->ipv4.s_addr = ret->ipv6.s6_addr32[3];
-	} else if (inet_pton(AF_INET, name, &ret->ipv4) != 1) {
+	if (!address_read(name, strlen(name), &ret->ip))
 		return false;
-	}
-	snprintf(ret->text, sizeof(ret->text), strchr(name, ':') ? "[%s]:%u" : "%s:%u", name,
-		 ret->port & 0xffff);
+	ret->family = IN6_IS_ADDR_V4MAPPED(&ret->ip) ? AF_INET : AF_INET6;
+	snprintf(ret->text, sizeof(ret->text), strchr(name, ':') ? "[%s]:%hu" : "%s:%hu", name,
+		 (unsigned short)strtoul(strchr(port, '(') + 1, NULL, 10));
 	return true;
 }

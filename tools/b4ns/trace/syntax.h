@@ -3,9 +3,7 @@
 
 /* What "strace -f -y -s0" prints. */
 
-#include <arpa/inet.h>
-
-#include "util.h"
+#include "endpoint.h"
 
 /* name(arguments) = result */
 struct call {
@@ -42,10 +40,8 @@ void strip_annotations(char *text);
 
 struct address {
 	int family; /* AF_INET for a mapped address too */
-	struct in6_addr ipv6;
-	struct in_addr ipv4;
-	unsigned int port;
-	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
+	struct in6_addr ip;
+	char text[ENDPOINT_TEXT_MAX]; /* as the program spelt it */
 };
 
 /* Reads the first IPv4 or IPv6 socket address in @text. */

@@ -9,6 +9,7 @@
 
 #include "arrival.h"
 #include "log.h"
+#include "queue.h"
 
 /* Whether /proc/PID/status has the line "@key:", a tab, @value and @rest. */
 static bool status_has(pid_t pid, const char *key, long value, const char *rest)
@@ -34,16 +35,6 @@ static bool is_our_pid(pid_t pid, pid_t sender)
 	return sender > 0 && kill(sender, 0) < 0 && errno == ESRCH &&
 	       status_has(pid, "NSpid", pid, "\t1") &&
 	       status_has(pid, "Seccomp", SECCOMP_MODE_FILTER, "");
-}
-
-static bool is_listener(int fd)
-{
-	char target[32] = "";
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return readlink(path, target, sizeof(target) - 1) > 0 &&
-	       !strcmp(target, "anon_inode:seccomp notify");
 }
 
 static bool is_same_container(const struct item *known, const struct arrival *arrival)
@@ -82,7 +73,7 @@ static int add_listener(struct held *container, const struct arrival *arrival, i
 	struct held *listener = store_add(container->store, &item, fd);
 
 	if (listener) {
-		store_enqueue(listener);
+		queue_add(listener);
 		return 0;
 	}
 	if (!container->holds)
@@ -103,7 +94,7 @@ static int on_handover(struct inbox *inbox, struct letter *letter, struct b4ns_e
 		return description;
 	if (letter->fd < 0)
 		return fail(err, -EBADF, "the message for %s came with no descriptor", name);
-	if (!is_listener(letter->fd))
+	if (b4ns_listener_check(letter->fd) < 0)
 		return fail(err, -EBADF, "the descriptor for %s is no seccomp listener", name);
 	if (!is_our_pid(arrival.container.pid, letter->sender))
 		arrival.container.pid = 0;
@@ -117,7 +108,7 @@ static int on_handover(struct inbox *inbox, struct letter *letter, struct b4ns_e
 		container = store_add(door->store, &arrival.container, &description);
 		if (!container)
 			return -ENOMEM;
-		store_enqueue(container);
+		queue_add(container);
 	}
 	return add_listener(container, &arrival, &letter->fd);
 }

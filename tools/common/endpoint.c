@@ -10,7 +10,7 @@ static struct in6_addr address_from_ipv4(struct in_addr ipv4)
 	return (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff), ipv4.s_addr } };
 }
 
-static bool read_address(const char *text, size_t length, struct in6_addr *ret)
+bool address_read(const char *text, size_t length, struct in6_addr *ret)
 {
 	char copy[INET6_ADDRSTRLEN];
 	struct in_addr ipv4;
@@ -30,40 +30,6 @@ static bool read_address(const char *text, size_t length, struct in6_addr *ret)
 		return inet_pton(AF_INET6, copy, ret) == 1;
 	*ret = address_from_ipv4(ipv4);
 	return true;
-}
-
-static int check_address(const struct in6_addr *address, struct b4ns_error *err)
-{
-	const char *flaw = address_flaw(address);
-	char text[INET6_ADDRSTRLEN];
-
-	if (flaw)
-		return fail(err, -EINVAL, "%s is a %s address, which nodes cannot share",
-			    address_format(address, text), flaw);
-	return 0;
-}
-
-int address_parse(const char *text, struct in6_addr *ret, struct b4ns_error *err)
-{
-	if (!read_address(text, strlen(text), ret))
-		return fail(err, -EINVAL, "'%.64s' is not an IP address", text);
-	return check_address(ret, err);
-}
-
-int endpoint_parse(const char *text, struct endpoint *ret, struct b4ns_error *err)
-{
-	const char *colon = strrchr(text, ':');
-	struct in6_addr address;
-	unsigned int port;
-
-	if (!colon || !read_address(text, colon - text, &address) ||
-	    (strchr(text, ':') != colon && !strchr(text, '[')))
-		return fail(err, -EINVAL, "'%.64s' is not IP:PORT or [IPv6]:PORT", text);
-	if (parse_number(colon + 1, UINT16_MAX, &port) < 0 || port == 0)
-		return fail(err, -EINVAL, "the port of '%.64s' is not from 1 to 65535", text);
-	ret->address = address;
-	ret->port = port;
-	return check_address(&address, err);
 }
 
 char *address_format(const struct in6_addr *address, char text[INET6_ADDRSTRLEN])
@@ -103,6 +69,12 @@ int endpoint_compare(const void *a, const void *b)
 		       ?: left->port - right->port;
 }
 
+bool address_is_loopback(const struct in6_addr *address)
+{
+	return IN6_IS_ADDR_V4MAPPED(address) ? address->s6_addr[12] == IN_LOOPBACKNET
+					     : IN6_IS_ADDR_LOOPBACK(address);
+}
+
 bool address_is_wildcard(const struct in6_addr *address)
 {
 	return IN6_IS_ADDR_UNSPECIFIED(address) ||
@@ -116,7 +88,7 @@ const char *address_flaw(const struct in6_addr *address)
 
 	if (mapped ? ipv4 >> 24 == 0 : IN6_IS_ADDR_UNSPECIFIED(address))
 		return "wildcard";
-	if (mapped ? ipv4 >> 24 == IN_LOOPBACKNET : IN6_IS_ADDR_LOOPBACK(address))
+	if (address_is_loopback(address))
 		return "loopback";
 	if (mapped ? ipv4 >> 16 == (169 << 8 | 254) : IN6_IS_ADDR_LINKLOCAL(address))
 		return "link-local";

@@ -44,9 +44,11 @@ struct served {
 	TAILQ_ENTRY(served) link;
 };
 
-/* The keys of the ports that the keeper has. */
-struct key_set {
-	uint64_t *keys;
+/* The ports that the keeper has. */
+struct port_set {
+	struct kept_port {
+		uint64_t key, detail;
+	} * ports;
 	size_t count;
 	size_t room;
 };
@@ -58,7 +60,7 @@ struct worker {
 	struct b4ns_ctx *ctx;
 	struct cluster *_Atomic cluster;
 	TAILQ_HEAD(, served) containers;
-	struct key_set ports;
+	struct port_set ports;
 	struct timer ports_retry;
 	struct inbox control;
 	struct watch orders;

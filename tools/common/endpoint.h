@@ -13,18 +13,18 @@ struct endpoint {
 	uint16_t port;
 };
 
-/* These read IP and IP:PORT, between optional white space.  They return 0 or -EINVAL. */
-int address_parse(const char *text, struct in6_addr *ret, struct b4ns_error *err);
-int endpoint_parse(const char *text, struct endpoint *ret, struct b4ns_error *err);
+/* Reads an IP address, which may have brackets and white space around it. */
+bool address_read(const char *text, size_t length, struct in6_addr *ret);
 
-/* These write the one spelling that keys use, and return @text. */
+/* These write the one usual spelling, and return @text. */
 char *address_format(const struct in6_addr *address, char text[INET6_ADDRSTRLEN]);
 char *endpoint_format(const struct endpoint *endpoint, char text[ENDPOINT_TEXT_MAX]);
 
 struct endpoint endpoint_from_sockaddr(const struct sockaddr *sockaddr);
 int endpoint_compare(const void *a, const void *b);
 
+bool address_is_loopback(const struct in6_addr *address);
 bool address_is_wildcard(const struct in6_addr *address);
 
-/* "loopback" or the like if @address cannot mean the same machine on every node; else NULL. */
+/* "loopback" or the like if @address does not mean the same machine everywhere; else NULL. */
 const char *address_flaw(const struct in6_addr *address);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "control.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 
+#include "endpoint.h"
 #include "ports.h"
 #include "unixsock.h"
 
@@ -64,12 +64,10 @@ static bool extend(struct range *range, const struct range *next)
 static int list_port(void *userdata, const struct b4ns_port *port)
 {
 	struct listing *listing = userdata;
-	const struct sockaddr_in6 *v6 = (const void *)port->host;
-	const struct sockaddr_in *v4 = (const void *)port->host;
-	bool is_v6 = port->host->sa_family == AF_INET6;
-	struct range *open = &listing->open[is_v6];
+	struct endpoint host = endpoint_from_sockaddr(port->host);
+	struct range *open = &listing->open[port->host->sa_family == AF_INET6];
 	struct range next = {
-		.host_port = ntohs(is_v6 ? v6->sin6_port : v4->sin_port),
+		.host_port = host.port,
 		.container_port = port->container_port,
 		.count = 1,
 		.container_count = 1,
@@ -79,8 +77,7 @@ static int list_port(void *userdata, const struct b4ns_port *port)
 
 	if (listing->unowned_only && port->owner)
 		return 0;
-	inet_ntop(port->host->sa_family, is_v6 ? (const void *)&v6->sin6_addr : &v4->sin_addr,
-		  next.address, sizeof(next.address));
+	address_format(&host.address, next.address);
 	if (extend(open, &next))
 		return 0;
 	if (!flush_range(listing->array, open))

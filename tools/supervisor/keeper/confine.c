@@ -23,8 +23,8 @@ static const char allowed[] =
 	"read readv pread64 write writev pwrite64 lseek _llseek close close_range dup dup2 dup3 "
 	"fcntl fcntl64 ioctl pipe pipe2 splice memfd_create ftruncate ftruncate64 fallocate open "
 	"openat access faccessat faccessat2 fstat fstat64 stat stat64 lstat lstat64 newfstatat "
-	"fstatat64 statx fstatfs fstatfs64 getdents getdents64 readlink readlinkat getcwd link linkat unlink "
-	"unlinkat mkdir mkdirat chmod fchmodat utimensat utimensat_time64 "
+	"fstatat64 statx fstatfs fstatfs64 getdents getdents64 readlink readlinkat getcwd link "
+	"linkat unlink unlinkat mkdir mkdirat chmod fchmodat utimensat utimensat_time64 "
 	/* Waiting */
 	"poll ppoll ppoll_time64 select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait "
 	"epoll_pwait2 eventfd2 timerfd_create timerfd_settime timerfd_settime64 "
@@ -40,15 +40,14 @@ extern void __lsan_do_leak_check(void) __attribute__((weak));
 
 static int allow_names(scmp_filter_ctx filter)
 {
+	const char *word = allowed;
 	int r = 0;
 
-	for (const char *word = allowed; *word && r == 0; word += strspn(word, " ")) {
-		size_t length = strcspn(word, " ");
+	for (size_t length; r == 0 && (length = next_word(&word, " ")); word += length) {
 		char name[32] = "";
 		int number;
 
 		memcpy(name, word, length);
-		word += length;
 		number = seccomp_syscall_resolve_name(name);
 		if (number != __NR_SCMP_ERROR)
 			r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, number, 0);

@@ -4,7 +4,7 @@
 /* The keeper's side of the worker: it starts one, feeds it from the store, and replaces it. */
 
 #include "store.h"
-#include "worker.h"
+#include "worker/worker.h"
 
 struct child {
 	struct store *store;

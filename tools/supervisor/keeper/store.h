@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-/* The keeper's items, and the queue of those that the worker has yet to get. */
+/* The keeper's items.  mirror.c copies them to the service manager, and queue.c to the worker. */
 
 #include "inbox.h"
 #include "item.h"
@@ -65,20 +65,3 @@ bool store_is_alive(struct held *container);
 
 /* Drops what a worker or an earlier supervisor left half done, and counts what holds the rest. */
 void store_tidy(struct store *store);
-
-/* Gives the service manager a copy of each item, from now on. */
-void store_mirror(struct store *store, int manager);
-
-/* Returns once the ports that were dropped are free. */
-void store_settle(struct store *store);
-
-void store_enqueue(struct held *entry);
-
-/* Replaces the queue with all that a new worker needs, and @start before the listeners. */
-void store_enqueue_all(struct store *store, struct held *start);
-
-/* Returns 0 once the queue is empty, or why @sock takes no more. */
-int store_send(struct store *store, int sock);
-
-/* Lets a listener's calls take the slow path, and offers it to the worker again after a while. */
-void store_defer(struct held *listener);

@@ -212,6 +212,6 @@ int worker_main(const struct worker_args *args)
 	served_free_all(&worker);
 	cluster_stop(worker.cluster);
 	b4ns_ctx_free(worker.ctx);
-	free(worker.ports.keys);
+	free(worker.ports.ports);
 	return worker.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -11,6 +11,8 @@
 #include "files.h"
 #include "intake.h"
 #include "log.h"
+#include "mirror.h"
+#include "queue.h"
 
 #define RESTART_INTERVAL_MS 50
 #define QUICK_CRASH_MS 1000
@@ -48,7 +50,7 @@ static bool take_report(struct child *child)
 	if (message.verb == VERB_ADD) {
 		keep(child, &message.item, &fd);
 	} else if (message.verb == VERB_SYNC) {
-		store_settle(child->store);
+		mirror_settle(child->store);
 		send(child->reports.fd, "", 1, MSG_NOSIGNAL);
 	} else if (message.verb == VERB_READY && !child->was_ready) {
 		child->was_ready = true;
@@ -56,7 +58,7 @@ static bool take_report(struct child *child)
 	} else if (message.verb == VERB_DROP && entry) {
 		store_drop(entry);
 	} else if (message.verb == VERB_DEFER && entry) {
-		store_defer(entry);
+		queue_defer(entry);
 	} else if (message.verb == VERB_REFUSE && entry) {
 		intake_refuse(entry);
 	}
@@ -78,7 +80,7 @@ static void on_room(struct watch *watch, uint32_t events)
 
 void child_flush(struct child *child)
 {
-	int r = child->orders.fd < 0 ? 0 : store_send(child->store, child->orders.fd);
+	int r = child->orders.fd < 0 ? 0 : queue_send(child->store, child->orders.fd);
 
 	if (is_shortage(r) &&
 	    (r != -EAGAIN || loop_watch(child->store->loop, &child->orders, EPOLLOUT) < 0))
@@ -141,7 +143,7 @@ static int spawn(struct child *child)
 		become_worker(args, args.keeper);
 	child->pid = pid;
 	store_tidy(child->store);
-	store_enqueue_all(child->store, &child->start);
+	queue_add_all(child->store, &child->start);
 	return 0;
 }
 
@@ -151,7 +153,7 @@ static void defer_all(struct store *store)
 
 	TAILQ_FOREACH(entry, &store->entries, link)
 		if (entry->item.kind == ITEM_LISTENER && !entry->deferred)
-			store_defer(entry);
+			queue_defer(entry);
 }
 
 /* While there is no worker, this runs often, so that new containers get the slow path too. */
@@ -221,7 +223,7 @@ void child_finish(struct child *child)
 {
 	child->finishing = true;
 	child->gone = !child->pid;
-	store_enqueue(&child->finish);
+	queue_add(&child->finish);
 }
 
 void child_stop(struct child *child)

@@ -14,6 +14,7 @@
 #include "files.h"
 #include "intake.h"
 #include "log.h"
+#include "mirror.h"
 #include "paths.h"
 #include "shrink.h"
 #include "systemd.h"
@@ -78,7 +79,7 @@ static void inherit(struct keeper *keeper)
 
 	systemd_take_fds(take_inherited, keeper);
 	keeper->manager = systemd_connect();
-	store_mirror(&keeper->store, keeper->manager);
+	mirror_start(&keeper->store, keeper->manager);
 	/* The last supervisor's shared ports stay only if it had the same -p options. */
 	shared = store_find(&keeper->store, journal_key(OWNER_SUPERVISOR));
 	if (shared && shared->item.detail != hash_text(publish ? publish : ""))

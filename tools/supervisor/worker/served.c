@@ -2,7 +2,6 @@
 #include "served.h"
 
 #include <malloc.h>
-#include <signal.h>
 #include <string.h>
 
 #include "log.h"
@@ -111,30 +110,13 @@ void served_resume(struct served *served, int journal)
 static void *serve(void *argument)
 {
 	struct served *served = argument;
-	sigset_t all;
 
-	/* Each wait is cheaper if it need not let signals in. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, NULL);
 	/* An error is a shortage, which passes. */
 	while (b4ns_container_run(served->container) < 0)
 		usleep(10000);
 	served->thread_done = true;
 	worker_wake(served->worker);
 	return NULL;
-}
-
-static int start_thread(struct served *served)
-{
-	pthread_attr_t attributes;
-	int r;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, STACK_SIZE);
-	r = pthread_create(&served->thread, &attributes, serve, served);
-	pthread_attr_destroy(&attributes);
-	served->has_thread = r == 0;
-	return -r;
 }
 
 static void free_container(struct served *served)
@@ -173,7 +155,8 @@ static int add_listener(struct served *served, const struct item *item, int fd,
 
 	if (r < 0)
 		return r;
-	r = served->has_thread ? 0 : start_thread(served);
+	r = served->has_thread ? 0 : thread_start(&served->thread, STACK_SIZE, serve, served);
+	served->has_thread = r == 0;
 	if (r == 0)
 		r = b4ns_container_add_listener(served->container, fd, item->pid,
 						(unsigned int)item->detail);

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "queue.h"
+
+#include "mirror.h"
+
+#define RETRY_MS 500
+
+void queue_add(struct held *entry)
+{
+	if (!entry->queued)
+		TAILQ_INSERT_TAIL(&entry->store->queue, entry, queue_link);
+	entry->queued = true;
+}
+
+void queue_remove(struct held *entry)
+{
+	if (entry->queued)
+		TAILQ_REMOVE(&entry->store->queue, entry, queue_link);
+	entry->queued = false;
+}
+
+static void pop_queue(struct store *store)
+{
+	struct held *entry = TAILQ_FIRST(&store->queue);
+
+	TAILQ_REMOVE(&store->queue, entry, queue_link);
+	entry->queued = false;
+	if (entry->verb == VERB_END)
+		free(entry);
+}
+
+void queue_clear(struct store *store)
+{
+	while (!TAILQ_EMPTY(&store->queue))
+		pop_queue(store);
+}
+
+void queue_add_all(struct store *store, struct held *start)
+{
+	struct held *entry;
+
+	queue_clear(store);
+	for (unsigned int kind = 0; kind < ITEM_KINDS; kind++) {
+		if (kind == ITEM_LISTENER)
+			queue_add(start);
+		TAILQ_FOREACH(entry, &store->entries, link)
+			if (entry->item.kind == kind)
+				queue_add(entry);
+	}
+}
+
+int queue_send(struct store *store, int sock)
+{
+	struct held *entry;
+
+	if (!TAILQ_EMPTY(&store->queue))
+		mirror_settle(store);
+	while ((entry = TAILQ_FIRST(&store->queue))) {
+		int r = message_send(sock, entry->verb, &entry->item, entry->watch.fd);
+
+		if (r < 0)
+			return r;
+		/* Of two that receive from one listener, the slower would block. */
+		if (entry->deferred)
+			loop_watch(store->loop, &entry->watch, 0);
+		entry->deferred = false;
+		pop_queue(store);
+	}
+	return 0;
+}
+
+void queue_defer(struct held *listener)
+{
+	struct store *store = listener->store;
+
+	listener->deferred = true;
+	loop_watch(store->loop, &listener->watch, EPOLLIN);
+	timer_start(store->loop, &store->retry, RETRY_MS);
+}
+
+static void on_retry(struct timer *timer)
+{
+	struct store *store = container_of(timer, struct store, retry);
+	struct held *entry;
+
+	TAILQ_FOREACH(entry, &store->entries, link) {
+		if (entry->deferred) {
+			queue_add(store_find(store, entry->item.owner));
+			queue_add(entry);
+		}
+	}
+}
+
+void queue_init(struct store *store)
+{
+	TAILQ_INIT(&store->queue);
+	store->retry.expired = on_retry;
+}
