@@ -96,6 +96,14 @@ test_idle_supervisor_never_wakes() {
 	wait_for sleeps_for_a_second
 }
 
+udp_answers() {
+	[ "$(echo hello | on-remote socat -t 0.3 - UDP4:192.0.2.1:8053)" = hello ]
+}
+
+worker_holds_fewer_than() {
+	[ "$(find "/proc/$(worker)/fd" | wc -l)" -lt "$1" ]
+}
+
 test_any_one_allocation_may_fail() {
 	local n=0 before
 
@@ -113,10 +121,34 @@ test_any_one_allocation_may_fail() {
 	figure "allocations for one container: $n"
 	printf 00000000 1<>countdown
 	[ "$n" -gt 50 ]
-	# json-c can crash for want of memory, which the keeper must survive.
-	figure "workers lost: $(grep -c 'the worker died' log)"
+	assert_fails logged "the worker"
 	wait_for holds "$before"
+
+	n=0
+	while [ "$(cat countdown)" = 00000000 ]; do
+		printf %08d $((++n)) 1<>countdown
+		as-user b4ns publish add 9000:80 || true
+		as-user b4ns publish remove 9000:80 || true
+	done
+	figure "allocations for two control requests: $n"
+	assert_fails logged "the worker"
 }
+
+# It takes two minutes, so only the soak has it.
+if [ "${SOAK_PERCENT:-1}" -ge 100 ]; then
+	test_idle_udp_flows_expire() {
+		local before
+
+		start_supervisor -p 8053:53/udp
+		start_container
+		inside socat UDP4-RECVFROM:53,fork PIPE &
+		wait_for udp_answers
+		sleep 3
+		before=$(find "/proc/$(worker)/fd" | wc -l)
+		for _ in {1..20}; do udp_answers; done
+		PATIENCE=150 wait_for worker_holds_fewer_than "$before"
+	}
+fi
 
 exec 3>&1
 run_tests "$@"

@@ -2,8 +2,8 @@
 #pragma once
 
 /*
- * Parses a runtime's message for the keeper, in a process of its own: json-c can crash when memory
- * runs out, and the keeper must not.
+ * Parses a runtime's message for the keeper, in a process of its own, so that a fault in the JSON
+ * library cannot take the listeners with it.
  */
 
 #include "inbox.h"
