@@ -14,7 +14,6 @@ BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(libnl-route-3.0)
 BuildRequires:  pkgconfig(libseccomp) >= 2.5
-BuildRequires:  pkgconfig(libsystemd)
 BuildRequires:  scdoc
 
 %global units %{_prefix}/lib/systemd/user

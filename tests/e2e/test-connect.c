@@ -426,6 +426,26 @@ SCENARIO(fast_open_send_delivers_its_data, .on = SLIRP | MERGED | PLAIN)
 		assert_counted(OUT_SLOW, FAST_OPEN, 1);
 }
 
+static enum b4ns_verdict expect_blocked_signals(void *userdata, pid_t tid,
+						const struct sockaddr *to, socklen_t length)
+{
+	sigset_t blocked;
+
+	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+	assert_true(sigismember(&blocked, SIGUSR1));
+	return B4NS_VERDICT_SWITCH;
+}
+
+static void watch_signals(struct embedder *self)
+{
+	b4ns_container_set_policy(self->container, expect_blocked_signals, NULL);
+}
+
+SCENARIO(no_signal_to_the_embedder_can_withdraw_a_swap, .on = LOOPS, .set_up = watch_signals)
+{
+	assert_dials_fast(FAR4);
+}
+
 /* The host's own connect(2) cannot share a port that we have bound. */
 SCENARIO(ipv6_sockets_leave_the_host_half_of_its_ephemeral_ports, .changes_host = true)
 {
