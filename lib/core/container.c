@@ -57,7 +57,7 @@ EXPORT int b4ns_container_new(struct b4ns_ctx *ctx, const char *name, unsigned i
 	swapper_init(&container->swapper);
 	setsockopt_init(container);
 	network_init(&container->network);
-	outbound_init(&container->outbound);
+	outbound_init(&container->outbound, ctx);
 	inbound_init(&container->inbound);
 	direct_init(&container->direct);
 

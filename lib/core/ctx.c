@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/text.h"
+#include "socket/seal.h"
 #include "socket/socket.h"
 
 EXPORT const char *b4ns_version(void)
@@ -28,6 +29,7 @@ EXPORT int b4ns_ctx_new(struct b4ns_ctx **ret, struct b4ns_error *err)
 	if (!ctx)
 		return error_from_code(err, -ENOMEM);
 	ctx->features = features;
+	ctx->overlooks_seals = seal_is_overlooked();
 	ctx->host_cookie = socket_cookie(sample, SO_NETNS_COOKIE);
 	ctx->log_priority = -1;
 	port_table_init(&ctx->ports);

@@ -8,6 +8,7 @@
 /* What containers share. Each table has its own lock; the rest is constant once they exist. */
 struct b4ns_ctx {
 	unsigned int features;
+	bool overlooks_seals;
 	uint64_t host_cookie; /* SO_NETNS_COOKIE of the host's network namespace */
 
 	b4ns_log_fn log;

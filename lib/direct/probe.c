@@ -9,8 +9,6 @@
 #define PROBE_PERIOD (250 * MSEC)
 #define VERDICTS_MAX 256
 
-#define LOOPBACK_DEVICE 1
-
 struct door {
 	struct list link;
 	uint64_t netns;

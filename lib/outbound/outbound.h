@@ -24,7 +24,7 @@ struct outbound {
 	int64_t last_switch;
 };
 
-void outbound_init(struct outbound *outbound);
+void outbound_init(struct outbound *outbound, const struct b4ns_ctx *ctx);
 void outbound_tidy(struct outbound *outbound);
 void outbound_clear(struct b4ns_container *container);
 

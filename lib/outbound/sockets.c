@@ -61,7 +61,7 @@ int outbound_labelled_socket(struct b4ns_container *container, int family,
 	scoped_fd fd = -1;
 	bool alike;
 
-	/* An IPv6 socket would hold a port. */
+	/* An IPv6 socket's options must be set before it is sealed. */
 	if (family != AF_INET)
 		return build(container, family, options, to, blueprint);
 	fd = fd_take(&outbound->next);
@@ -76,8 +76,9 @@ int outbound_labelled_socket(struct b4ns_container *container, int family,
 	return options_apply(options, fd, family) < 0 ? -ENOPROTOOPT : fd_take(&fd);
 }
 
-void outbound_init(struct outbound *outbound)
+void outbound_init(struct outbound *outbound, const struct b4ns_ctx *ctx)
 {
+	outbound->ephemeral.overlooks_seals = ctx->overlooks_seals;
 	list_init(&outbound->dials);
 	outbound->prepare.run = on_prepare;
 	outbound->next = -1;

@@ -7,6 +7,9 @@
 
 #include "base/address.h"
 
+/* Its index in every namespace. */
+#define LOOPBACK_DEVICE 1
+
 /* Only for options that are never negative. */
 int socket_get(int fd, int level, int name);
 int socket_set(int fd, int level, int name, int value);

@@ -446,6 +446,25 @@ SCENARIO(no_signal_to_the_embedder_can_withdraw_a_swap, .on = LOOPS, .set_up = w
 	assert_dials_fast(FAR4);
 }
 
+/* On Linux 6.1, connect(2) overlooks the connections of sockets that are bound to a device. */
+SCENARIO(hosts_own_connections_never_take_the_port_of_a_switched_one, .on = SLIRP | PLAIN,
+	 .changes_host = true)
+{
+	int fd, far;
+
+	shell_at(HOST, "sysctl -qw net.ipv4.ip_local_port_range='40000 40019'");
+	fd = dial(FAR4, FAR_PORT);
+	far = far_end();
+	assert_switched(fd);
+	for (int i = 0; i < 200; i++) {
+		int other = dial_from(HOST, FAR4, FAR_PORT);
+
+		close(far_end());
+		close_with_reset(other);
+	}
+	assert_joined(fd, far);
+}
+
 /* The host's own connect(2) cannot share a port that we have bound. */
 SCENARIO(ipv6_sockets_leave_the_host_half_of_its_ephemeral_ports, .changes_host = true)
 {

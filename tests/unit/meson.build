@@ -9,13 +9,13 @@ test(
   suite: ['unit', 'threads'],
   kwargs: tap,
 )
-foreach name : ['decide', 'proc']
+foreach name : ['decide', 'ports', 'proc']
   program = executable(
     'test-' + name,
     'test-@0@.c'.format(name),
     dependencies: [cmocka, libb4ns_internal_dep],
   )
-  test(name, program, suite: 'unit', kwargs: tap)
+  test(name, lab, args: program, suite: 'unit', kwargs: tap)
 endforeach
 
 foreach name : ['address', 'decision', 'publish', 'redirect', 'ruleset', 'stack', 'subnets']
