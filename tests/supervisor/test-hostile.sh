@@ -100,11 +100,17 @@ test_other_users_are_refused_whatever_the_mode() {
 	assert_equal "$(grep -c 'another user' log)" 2
 }
 
+# threads_parked PID COUNT
+threads_parked() {
+	[ "$(grep -l seccomp "/proc/$1"/task/*/wchan | wc -l)" -ge "$2" ]
+}
+
 test_flood_and_parked_accepts_hold_up_nobody() {
 	start_supervisor
 	start_tenant flood {} traffic ask 0.0.0.0 0
-	start_tenant parked {} traffic serve 0.0.0.0 80 2000 >said
+	start_tenant parked '{"bypass4netns.publish": "8080:80"}' traffic serve 0.0.0.0 80 2000 >said
 	wait_for test -s said
+	wait_for threads_parked $! 2000
 	rm said
 	tenant victim {} timeout 20 traffic ask 0.0.0.0 0 1000
 }

@@ -96,6 +96,26 @@ test_idle_supervisor_never_wakes() {
 	wait_for sleeps_for_a_second
 }
 
+cpu_microseconds() {
+	cat "/proc/$keeper/schedstat" "/proc/$(worker)"/task/*/schedstat |
+		awk '{ sum += $1 } END { printf "%d", sum / 1000 }'
+}
+
+test_looking_for_signals_ends_with_the_blocking_accept() {
+	local before
+
+	start_supervisor -p 8080:80
+	start_tenant server {} sh -c 'traffic serve 0.0.0.0 80 1 >serving && exec sleep 60'
+	wait_for test -s serving
+	sleep 1.5
+	before=$(cpu_microseconds)
+	assert_fails sleeps_for_a_second
+	figure "a second with a blocking accept: $(($(cpu_microseconds) - before)) us of CPU"
+	touch stop
+	wait_for sleeps_for_a_second
+	has_containers 1
+}
+
 udp_answers() {
 	[ "$(echo hello | on-remote socat -t 0.3 - UDP4:192.0.2.1:8053)" = hello ]
 }
