@@ -180,6 +180,31 @@ static void call_is_passed_with_no_container(void **state)
 	assert_int_equal(status, 0);
 }
 
+/* What Linux 5.14 answers, what 5.5 does, and what a kernel without CONFIG_KCMP does. */
+static void old_kernel_is_refused_by_version(void **state)
+{
+	static const int missing[][2] = { { SCMP_SYS(getsockopt), ENOPROTOOPT },
+					  { SCMP_SYS(pidfd_getfd), ENOSYS },
+					  { SCMP_SYS(kcmp), ENOSYS } };
+
+	for (size_t i = 0; i < LENGTH(missing); i++) {
+		pid_t child = fork();
+		int status;
+
+		if (child == 0) {
+			scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+			struct b4ns_ctx *refused;
+
+			_exit(seccomp_rule_add(filter, SCMP_ACT_ERRNO(missing[i][1]), missing[i][0],
+					       0) ||
+			      seccomp_load(filter) || b4ns_ctx_new(&refused, &error) != -ENOSYS ||
+			      !strstr(error.message, "Linux 5.15 or later"));
+		}
+		assert_int_equal(waitpid(child, &status, 0), child);
+		assert_int_equal(status, 0);
+	}
+}
+
 static void second_listener_is_refused(void **state)
 {
 	pid_t child = fork();
@@ -480,6 +505,7 @@ int main(void)
 		api_test(calls_that_make_no_connection_are_not_trapped),
 		api_test(our_calls_are_told_from_those_of_other_handlers),
 		api_test(call_is_passed_with_no_container),
+		api_test(old_kernel_is_refused_by_version),
 		api_test(second_listener_is_refused),
 		api_test(descriptor_that_is_no_listener_is_refused),
 		api_test(container_without_a_listener_has_not_ended),
