@@ -104,8 +104,8 @@ nginx_conf() {
 		events { worker_connections 16000; }
 		http {
 			access_log off; keepalive_requests 1000000; keepalive_timeout 600;
-			client_body_temp_path /tmp; proxy_temp_path /tmp; fastcgi_temp_path /tmp;
-			uwsgi_temp_path /tmp; scgi_temp_path /tmp;
+			client_body_temp_path $1.d; proxy_temp_path $1.d; fastcgi_temp_path $1.d;
+			uwsgi_temp_path $1.d; scgi_temp_path $1.d;
 			server {
 				listen $2; listen [::]:$2;
 				location / { $3; }
