@@ -95,12 +95,17 @@ worker() {
 	pgrep --oldest -P "$keeper"
 }
 
+# descriptors PID
+descriptors() {
+	find "/proc/$1/fd" -mindepth 1 | wc -l
+}
+
 # holdings: the descriptors, threads and children of both processes
 holdings() {
 	local pid
 
 	for pid in "$keeper" "$(worker)"; do
-		printf '%s/%s/%s ' "$(find "/proc/$pid/fd" -mindepth 1 | wc -l)" \
+		printf '%s/%s/%s ' "$(descriptors "$pid")" \
 			"$(find "/proc/$pid/task" -mindepth 1 -maxdepth 1 | wc -l)" \
 			"$(pgrep -cP "$pid" || true)"
 	done

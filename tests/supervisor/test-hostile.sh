@@ -136,7 +136,7 @@ test_without_descriptors_calls_take_the_slow_path_until_there_are_some() {
 	before=$(holdings)
 	for spare in 0 1 2 3 4 6 8; do
 		as-user prlimit --pid "$(worker)" \
-			--nofile=$(($(find "/proc/$(worker)/fd" -mindepth 1 | wc -l) + spare)):
+			--nofile=$(($(descriptors "$(worker)") + spare)):
 		tenant "poor$spare" {} timeout 20 traffic ask 0.0.0.0 0 10
 	done
 	as-user prlimit --pid "$(worker)" --nofile=3:
@@ -154,7 +154,7 @@ test_keeper_without_descriptors_loses_no_listener() {
 	start_supervisor
 	for spare in 0 1 2; do
 		as-user prlimit --pid "$keeper" \
-			--nofile=$(($(find "/proc/$keeper/fd" -mindepth 1 | wc -l) + spare)):
+			--nofile=$(($(descriptors "$keeper") + spare)):
 		start_tenant patient {} traffic ask 0.0.0.0 0 1
 		sleep 0.2
 		as-user prlimit --pid "$keeper" --nofile=1024:

@@ -121,7 +121,7 @@ udp_answers() {
 }
 
 worker_holds_fewer_than() {
-	[ "$(find "/proc/$(worker)/fd" | wc -l)" -lt "$1" ]
+	[ "$(descriptors "$(worker)")" -lt "$1" ]
 }
 
 test_any_one_allocation_may_fail() {
@@ -164,7 +164,7 @@ if [ "${SOAK_PERCENT:-1}" -ge 100 ]; then
 		inside socat UDP4-RECVFROM:53,fork PIPE &
 		wait_for udp_answers
 		sleep 3
-		before=$(find "/proc/$(worker)/fd" | wc -l)
+		before=$(descriptors "$(worker)")
 		for _ in {1..20}; do udp_answers; done
 		PATIENCE=150 wait_for worker_holds_fewer_than "$before"
 	}

@@ -31,6 +31,14 @@ static size_t count_descriptors(void)
 	return count;
 }
 
+static void assert_succeeds(pid_t child)
+{
+	int status;
+
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
 static int set_up(void **state)
 {
 	descriptors_before = count_descriptors();
@@ -164,7 +172,6 @@ static void *pass_one_call(void *listener)
 static void call_is_passed_with_no_container(void **state)
 {
 	pid_t child = fork();
-	int status;
 
 	if (child == 0) {
 		atomic_int listener = -1;
@@ -176,8 +183,7 @@ static void call_is_passed_with_no_container(void **state)
 		_exit(b4ns_listener_check(listener) != 0 || listen(-1, 0) != -1 || errno != EBADF ||
 		      pthread_join(thread, &passed) != 0 || !passed);
 	}
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, 0);
+	assert_succeeds(child);
 }
 
 /* What Linux 5.14 answers, what 5.5 does, and what a kernel without CONFIG_KCMP does. */
@@ -189,7 +195,6 @@ static void old_kernel_is_refused_by_version(void **state)
 
 	for (size_t i = 0; i < LENGTH(missing); i++) {
 		pid_t child = fork();
-		int status;
 
 		if (child == 0) {
 			scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
@@ -200,15 +205,13 @@ static void old_kernel_is_refused_by_version(void **state)
 			      seccomp_load(filter) || b4ns_ctx_new(&refused, &error) != -ENOSYS ||
 			      !strstr(error.message, "Linux 5.15 or later"));
 		}
-		assert_int_equal(waitpid(child, &status, 0), child);
-		assert_int_equal(status, 0);
+		assert_succeeds(child);
 	}
 }
 
 static void second_listener_is_refused(void **state)
 {
 	pid_t child = fork();
-	int status;
 
 	if (child == 0) {
 		scmp_filter_ctx first = seccomp_init(SCMP_ACT_ALLOW);
@@ -216,8 +219,7 @@ static void second_listener_is_refused(void **state)
 		_exit(seccomp_rule_add(first, SCMP_ACT_NOTIFY, SCMP_SYS(acct), 0) ||
 		      seccomp_load(first) || b4ns_filter_install(0) != -EBUSY);
 	}
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, 0);
+	assert_succeeds(child);
 }
 
 static void descriptor_that_is_no_listener_is_refused(void **state)

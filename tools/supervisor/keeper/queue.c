@@ -23,8 +23,7 @@ static void pop_queue(struct store *store)
 {
 	struct held *entry = TAILQ_FIRST(&store->queue);
 
-	TAILQ_REMOVE(&store->queue, entry, queue_link);
-	entry->queued = false;
+	queue_remove(entry);
 	if (entry->verb == VERB_END)
 		free(entry);
 }
