@@ -1,75 +1,15 @@
-sources = files(
-  'base/address.c',
-  'base/loop.c',
-  'base/map.c',
-  'base/proc.c',
-  'base/subnets.c',
-  'base/text.c',
-  'base/util.c',
-  'caller/epolls.c',
-  'caller/holders.c',
-  'caller/names.c',
-  'caller/placer.c',
-  'caller/setsockopt.c',
-  'caller/snapshot.c',
-  'caller/swap.c',
-  'caller/tasks.c',
-  'core/container.c',
-  'core/ctx.c',
-  'core/features.c',
-  'core/report.c',
-  'core/serve.c',
-  'direct/bind.c',
-  'direct/probe.c',
-  'direct/stand_in.c',
-  'inbound/accept.c',
-  'inbound/bell.c',
-  'inbound/census.c',
-  'inbound/claim.c',
-  'inbound/client.c',
-  'inbound/diag.c',
-  'inbound/doorbell.c',
-  'inbound/gate.c',
-  'inbound/listen.c',
-  'inbound/ports.c',
-  'inbound/publish.c',
-  'inbound/service.c',
-  'inbound/spec.c',
-  'inbound/waiters.c',
-  'net/answers.c',
-  'net/decide.c',
-  'net/devices.c',
-  'net/expressions.c',
-  'net/legacy.c',
-  'net/netlink.c',
-  'net/netns.c',
-  'net/network.c',
-  'net/passage.c',
-  'net/route.c',
-  'net/ruleset.c',
-  'net/stack.c',
-  'net/survey.c',
-  'net/view.c',
-  'notify/calls.c',
-  'notify/filter.c',
-  'notify/journal.c',
-  'notify/listeners.c',
-  'notify/request.c',
-  'notify/unserved.c',
-  'outbound/connect.c',
-  'outbound/dial.c',
-  'outbound/graft.c',
-  'outbound/redirects.c',
-  'outbound/sockets.c',
-  'relay/tcp.c',
-  'relay/thread.c',
-  'relay/udp.c',
-  'socket/label.c',
-  'socket/options.c',
-  'socket/seal.c',
-  'socket/socket.c',
-  'socket/unlisted.c',
-)
+# From the bottom up. A folder may use only those before it, which .ci/layers checks.
+sources = []
+subdir('base')
+subdir('socket')
+subdir('seccomp')
+subdir('net')
+subdir('caller')
+subdir('relay')
+subdir('accept')
+subdir('connect')
+subdir('direct')
+subdir('api')
 
 dependencies = [threads, libseccomp, dependency('libmnl'), dependency('libnl-route-3.0')]
 private_include = include_directories('.')

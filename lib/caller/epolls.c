@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "api/container.h"
 #include "base/kernel.h"
 #include "base/proc.h"
-#include "core/container.h"
 
 /*
  * The kernel can only walk an epoll from end to end. What a connection needs beyond FREE_COST, which

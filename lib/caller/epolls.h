@@ -7,7 +7,7 @@
  */
 
 #include "caller/placer.h"
-#include "notify/request.h"
+#include "seccomp/request.h"
 
 struct epolls {
 	int64_t credit, credited_at; /* time that large epolls may still take */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/names.h"
 
+#include "api/container.h"
 #include "caller/snapshot.h"
-#include "core/container.h"
 #include "relay/relay.h"
 #include "socket/socket.h"
 

@@ -3,7 +3,7 @@
 
 /* getsockname(2) and getpeername(2) show what a plain container would, and real clients. */
 
-#include "notify/request.h"
+#include "seccomp/request.h"
 #include "socket/label.h"
 
 /* Labels a socket, of @family, that is about to be handed over. @inode may be NULL. */

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/setsockopt.h"
 
+#include "api/container.h"
 #include "caller/snapshot.h"
-#include "core/container.h"
 
 /* The levels are told apart by their two lowest bits. A name counts from @first, 2^@bits of them. */
 /* clang-format off */

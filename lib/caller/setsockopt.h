@@ -6,7 +6,7 @@
  * programs set are always read, and the filter tells us when a container first sets another.
  */
 
-#include "notify/request.h"
+#include "seccomp/request.h"
 #include "socket/options.h"
 
 #define SETSOCKOPT_FORMS 25

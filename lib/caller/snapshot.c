@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/snapshot.h"
 
+#include "api/container.h"
 #include "caller/names.h"
-#include "core/container.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 

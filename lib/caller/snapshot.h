@@ -3,7 +3,7 @@
 
 /* The socket in a call's first argument, as it is now. Nothing is kept by pid and descriptor. */
 
-#include "notify/request.h"
+#include "seccomp/request.h"
 #include "socket/label.h"
 
 struct snapshot {

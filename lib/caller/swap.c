@@ -3,9 +3,9 @@
 
 #include <sys/eventfd.h>
 
+#include "api/container.h"
 #include "base/kernel.h"
 #include "caller/holders.h"
-#include "core/container.h"
 
 void swapper_init(struct swapper *swapper)
 {

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/tasks.h"
 
+#include "api/container.h"
 #include "base/kernel.h"
 #include "base/proc.h"
-#include "core/container.h"
 
 #define TASKS_MAX 128
 

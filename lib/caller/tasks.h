@@ -5,7 +5,7 @@
 
 #include "base/loop.h"
 #include "base/map.h"
-#include "notify/request.h"
+#include "seccomp/request.h"
 
 #define FDINFO_CACHE_SIZE 32
 

@@ -5,11 +5,11 @@
 
 #include <linux/capability.h>
 
+#include "api/container.h"
 #include "base/proc.h"
 #include "caller/holders.h"
 #include "caller/names.h"
 #include "caller/setsockopt.h"
-#include "core/container.h"
 #include "relay/relay.h"
 #include "socket/seal.h"
 #include "socket/socket.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "direct/probe.h"
 
-#include "core/container.h"
+#include "api/container.h"
 #include "socket/socket.h"
 
 /* A new firewall rule thus counts within a second. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "direct/direct.h"
 
+#include "api/container.h"
 #include "base/proc.h"
 #include "caller/names.h"
-#include "core/container.h"
 #include "relay/relay.h"
 #include "socket/socket.h"
 

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "core/container.h"
+#include "api/container.h"
 
 #define ANSWERS 128
 

@@ -3,8 +3,8 @@
 
 /* Whether a host socket would reach just what the slow path reaches. It makes no system call. */
 
+#include "net/nft/ruleset.h"
 #include "net/route.h"
-#include "net/ruleset.h"
 #include "net/stack.h"
 
 #define HOPS_MAX 4

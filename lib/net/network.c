@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "api/container.h"
 #include "base/proc.h"
-#include "core/container.h"
 #include "socket/socket.h"
 
 #define NESTED_MAX 128

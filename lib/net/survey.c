@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "core/container.h"
+#include "api/container.h"
 
 struct inquiry {
 	struct b4ns_container *container;

@@ -5,8 +5,8 @@
 
 #include "base/list.h"
 #include "net/legacy.h"
+#include "net/nft/ruleset.h"
 #include "net/route.h"
-#include "net/ruleset.h"
 #include "net/stack.h"
 
 /* Where a device leads. */

@@ -8,7 +8,7 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
-#include "core/container.h"
+#include "api/container.h"
 #include "relay/thread.h"
 #include "socket/socket.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "relay/thread.h"
 
-#include "core/container.h"
+#include "api/container.h"
 
 static void on_woken(struct loop *loop)
 {

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "core/container.h"
+#include "api/container.h"
 #include "relay/thread.h"
 #include "socket/socket.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The input is the expressions of an nftables rule, which a container chooses. */
-#include "net/ruleset.h"
+#include "net/nft/ruleset.h"
 
 #include <linux/netfilter.h>
 

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "accept/diag.h"
+
+#include <linux/inet_diag.h>
+#include <linux/sock_diag.h>
+#include <netinet/tcp.h>
+
+/* The state of a socket that is still a request, which a dump shows as TCP_SYN_RECV. */
+#define NEW_SYN_RECV 12
+
+struct listing {
+	diag_listener_fn fn;
+	void *userdata;
+};
+
+static struct inet_diag_req_v2 *begin(union netlink_request *request, int family, uint16_t flags)
+{
+	struct inet_diag_req_v2 *query =
+		netlink_begin(request, SOCK_DIAG_BY_FAMILY, flags, sizeof(*query));
+
+	query->sdiag_family = family;
+	query->sdiag_protocol = IPPROTO_TCP;
+	query->id.idiag_cookie[0] = query->id.idiag_cookie[1] = INET_DIAG_NOCOOKIE;
+	return query;
+}
+
+static int on_listener(const struct nlmsghdr *message, void *userdata)
+{
+	const struct inet_diag_msg *socket = mnl_nlmsg_get_payload(message);
+	const struct listing *listing = userdata;
+	const uint8_t *v6only;
+	struct attributes a;
+
+	attributes_of_message(&a, message, sizeof(*socket));
+	v6only = attribute_data(a.of[INET_DIAG_SKV6ONLY], 1);
+	listing->fn(
+		listing->userdata,
+		&(struct listener_info){ { ip_from_data(socket->idiag_family, socket->id.idiag_src),
+					   ntohs(socket->id.idiag_sport) },
+					 v6only && !*v6only,
+					 socket->idiag_wqueue });
+	return 0;
+}
+
+int diag_listeners(struct mnl_socket *diag, uint16_t port, diag_listener_fn fn, void *userdata)
+{
+	struct listing listing = { fn, userdata };
+	int r = 0;
+
+	for (int i = 0; i < 2 && r == 0; i++) {
+		union netlink_request request;
+		struct inet_diag_req_v2 *query =
+			begin(&request, i ? AF_INET6 : AF_INET, NLM_F_DUMP);
+
+		query->idiag_states = 1 << TCP_LISTEN;
+		query->id.idiag_sport = htons(port);
+		r = netlink_ask(diag, &request, on_listener, &listing);
+	}
+	return r;
+}
+
+static int on_connection(const struct nlmsghdr *message, void *userdata)
+{
+	const struct inet_diag_msg *socket = mnl_nlmsg_get_payload(message);
+	enum fate *fate = userdata;
+
+	/* With no connection to show, as under SYN cookies, the kernel shows the listener. */
+	if (socket->idiag_state == TCP_SYN_RECV || socket->idiag_state == NEW_SYN_RECV ||
+	    socket->idiag_state == TCP_LISTEN)
+		*fate = FATE_HALF_OPEN;
+	else
+		*fate = socket->idiag_inode ? FATE_ACCEPTED : FATE_QUEUED;
+	return 0;
+}
+
+enum fate diag_fate(struct mnl_socket *diag, const struct endpoint *server,
+		    const struct endpoint *client, int device)
+{
+	union netlink_request request;
+	struct inet_diag_req_v2 *query = begin(&request, ip_family(&server->ip), 0);
+	/* If we cannot tell, relaying is always right. */
+	enum fate fate = FATE_ACCEPTED;
+
+	query->idiag_states = UINT32_MAX;
+	query->id.idiag_sport = htons(server->port);
+	query->id.idiag_dport = htons(client->port);
+	query->id.idiag_if = device;
+	memcpy(query->id.idiag_src, ip_data(&server->ip), ip_size(&server->ip));
+	memcpy(query->id.idiag_dst, ip_data(&client->ip), ip_size(&client->ip));
+	if (diag)
+		netlink_ask(diag, &request, on_connection, &fate);
+	return fate;
+}

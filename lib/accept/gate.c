@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The host's sockets that lead to a service, and taking clients from them. */
+
+#include "accept/inbound.h"
+
+#include "api/container.h"
+#include "relay/relay.h"
+#include "socket/seal.h"
+#include "socket/socket.h"
+
+#define BURST 32
+#define ENOUGH 6
+
+/* Further clients wait in the host's backlog. */
+#define SERVICE_CLIENTS_MAX 1024
+#define CONTAINER_CLIENTS_MAX 4096
+
+void gates_throttle(struct service *service, bool throttled)
+{
+	if (service->throttled == throttled)
+		return;
+	service->throttled = throttled;
+	list_for_each(struct gate, gate, &service->gates, link)
+		loop_modify(&service->container->loop, gate->port->fd, throttled ? 0 : EPOLLIN,
+			    &gate->watch);
+	if (throttled)
+		doorbells_patrol_soon(service);
+}
+
+/* The listener's IP_PKTINFO makes the kernel tell where the handshake came in. */
+static int arrival_device(int fd)
+{
+	_Alignas(struct cmsghdr) char control[128];
+	socklen_t size = sizeof(control);
+	struct msghdr message = { .msg_control = control };
+	struct in_pktinfo info = { 0 };
+
+	if (getsockopt(fd, IPPROTO_IP, IP_PKTOPTIONS, control, &size) < 0)
+		return 0;
+	message.msg_controllen = size;
+	for (struct cmsghdr *part = CMSG_FIRSTHDR(&message); part;
+	     part = CMSG_NXTHDR(&message, part))
+		if (part->cmsg_level == IPPROTO_IP && part->cmsg_type == IP_PKTINFO)
+			memcpy(&info, CMSG_DATA(part), sizeof(info));
+	socket_set(fd, IPPROTO_IP, IP_PKTINFO, 0);
+	return info.ipi_ifindex;
+}
+
+/* Clients that were all waiting when the question was asked can share its answer. */
+struct batch {
+	struct ip asked;
+	struct answer answer;
+};
+
+/* The program gets the client's socket only if it could have dialled that client on a host socket. */
+static enum b4ns_reason seal_client(const struct gate *gate, const struct client *client,
+				    struct batch *batch)
+{
+	struct b4ns_container *container = gate->service->container;
+	struct endpoint peer = { client->peer.ip };
+
+	if (ip_is_loopback(&peer.ip))
+		return B4NS_REASON_LOOPBACK_CLIENT;
+	/* It has no port of its own, so a link-local bind could move it to another device. */
+	if (!ip_is_v4(&gate->port->host.ip))
+		return B4NS_REASON_IPV6_CLIENT;
+	if (container->listeners.unhelpful)
+		return B4NS_REASON_ACCEPT_UNTRAPPED;
+	if (!ip_equal(&batch->asked, &peer.ip))
+		*batch = (struct batch){ peer.ip, network_ask_client(container, &peer) };
+	if (batch->answer.reason)
+		return batch->answer.reason;
+	if (arrival_device(client->fd) != batch->answer.device)
+		return B4NS_REASON_ASYMMETRIC_ROUTE;
+	return seal_apply(client->fd, batch->answer.device) < 0 ? B4NS_REASON_HOST_ROUTE
+								: B4NS_REASON_NONE;
+}
+
+/* Returns false when there is no more to take for now. */
+static bool admit(struct gate *gate, struct batch *batch)
+{
+	struct service *service = gate->service;
+	struct b4ns_container *container = service->container;
+	struct client *client;
+	struct endpoint peer;
+	int fd = -ENOBUFS;
+
+	if (service->n_clients < SERVICE_CLIENTS_MAX &&
+	    container->inbound.n_clients < CONTAINER_CLIENTS_MAX)
+		fd = socket_accept(gate->port->fd, true, &peer);
+	if (fd < 0) {
+		if (fd != -EAGAIN && is_shortage(fd))
+			gates_throttle(service, true);
+		return false;
+	}
+	if (gate->port->flags & B4NS_PORT_EXPORTED && !ports_admit_peer(container->ctx, &peer.ip)) {
+		report_path(container, B4NS_PATH_IN_REFUSED, B4NS_REASON_NOT_A_PEER, &peer);
+		socket_abort(&fd);
+		return true;
+	}
+	client = client_new(service, &fd, &peer);
+	if (!client) {
+		report_path(container, B4NS_PATH_IN_REFUSED, B4NS_REASON_RESOURCES, &peer);
+		socket_abort(&fd);
+		return false;
+	}
+	client->reason = seal_client(gate, client, batch);
+	return true;
+}
+
+/* An accept that finds nothing costs ten times as much as asking. */
+static int backlog_length(int listener)
+{
+	struct tcp_info info = { 0 };
+
+	getsockopt(listener, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) });
+	return info.tcpi_unacked;
+}
+
+static void on_ready(struct watch *watch, uint32_t events)
+{
+	struct gate *gate = container_of(watch, struct gate, watch);
+	struct service *service = gate->service;
+	int waiting = backlog_length(gate->port->fd);
+	struct batch batch = { 0 };
+
+	for (int i = 0; i < MIN(MAX(waiting, 1), BURST) && admit(gate, &batch); i++)
+		continue;
+	if (service->plain && !list_empty(&service->container->inbound.waiters))
+		waiters_serve(service->container, service->plain);
+	doorbells_ring(service);
+	/* A busy server has enough to go on with, and clients are cheaper to take in batches. */
+	if (service_is_steady(service) && service->plain && service->n_clients >= ENOUGH)
+		gates_throttle(service, true);
+}
+
+bool gate_new(struct service *service, struct port *port)
+{
+	struct gate *gate = malloc(sizeof(*gate));
+
+	if (!gate)
+		return false;
+	*gate = (struct gate){ .watch.ready = on_ready, .service = service, .port = port };
+	list_append(&service->gates, &gate->link);
+	return true;
+}
+
+int gate_open(struct gate *gate)
+{
+	struct b4ns_container *container = gate->service->container;
+
+	if (gate->port->protocol == IPPROTO_UDP)
+		return gate->udp ? 0 : relay_add_udp_port(container, gate->port, &gate->udp);
+	/* It opens unthrottled, and all gates of a service are alike in that. */
+	gates_throttle(gate->service, false);
+	return port_open(container, gate->port, &container->loop, &gate->watch);
+}
+
+void gate_free(struct gate *gate)
+{
+	struct b4ns_container *container = gate->service->container;
+
+	direct_forget_gate(container, gate);
+	list_remove(&gate->link);
+	if (gate->udp)
+		relay_remove_udp(container, gate->udp);
+	else
+		port_release(container->ctx, gate->port);
+	free(gate);
+}

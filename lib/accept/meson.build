@@ -1,0 +1,16 @@
+sources += files(
+  'accept.c',
+  'bell.c',
+  'census.c',
+  'claim.c',
+  'client.c',
+  'diag.c',
+  'doorbell.c',
+  'gate.c',
+  'listen.c',
+  'ports.c',
+  'publish.c',
+  'service.c',
+  'spec.c',
+  'waiters.c',
+)

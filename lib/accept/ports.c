@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "accept/ports.h"
+
+#include <fcntl.h>
+
+#include "api/container.h"
+#include "socket/socket.h"
+
+void port_table_init(struct port_table *table)
+{
+	pthread_mutex_init(&table->lock, NULL);
+	list_init(&table->ports);
+	list_init(&table->offers);
+	list_init(&table->members);
+	table->placeholder = -1;
+}
+
+static void release_locked(struct port *port)
+{
+	if (--port->references > 0)
+		return;
+	fd_drop(&port->fd);
+	free(port);
+}
+
+void port_table_clear(struct port_table *table)
+{
+	list_for_each(struct port, port, &table->ports, link)
+		release_locked(port);
+	list_for_each(struct port, port, &table->offers, link)
+		release_locked(port);
+	subnets_clear(&table->peers);
+	fd_drop(&table->placeholder);
+	pthread_mutex_destroy(&table->lock);
+}
+
+static void close_locked(struct port *port)
+{
+	if (port->watcher)
+		loop_remove(port->watcher, port->fd);
+	port->watcher = NULL;
+	if (port->protocol != IPPROTO_TCP || port->flags & B4NS_PORT_ACTIVATED)
+		return;
+	/* The socket stays bound, and without SO_REUSEADDR nobody can bind beside it. */
+	if (socket_get(port->fd, SOL_SOCKET, SO_ACCEPTCONN) > 0) {
+		shutdown(port->fd, SHUT_RD);
+		socket_set(port->fd, SOL_SOCKET, SO_REUSEADDR, 0);
+	}
+}
+
+void port_set_owner(struct port_table *table, struct port *port, struct b4ns_container *owner)
+{
+	table->n_vacant += (owner == NULL) - (port->owner == NULL);
+	port->owner = owner;
+	port->has_gate = false;
+}
+
+static void keep_for_reuse(struct port_table *table, const struct port *port)
+{
+	struct port *offer = malloc(sizeof(*offer));
+
+	if (!offer)
+		return;
+	*offer = (struct port){ fd_copy(port->fd),   port->protocol,   port->host,     0,
+				B4NS_PORT_ACTIVATED, port->dual_stack, .references = 1 };
+	if (offer->fd < 0)
+		free(offer);
+	else
+		list_append(&table->offers, &offer->link);
+}
+
+void port_remove(struct port_table *table, struct port *port)
+{
+	close_locked(port);
+	if (port->flags & B4NS_PORT_ACTIVATED)
+		keep_for_reuse(table, port);
+	table->n_vacant -= port->owner == NULL;
+	port->owner = NULL;
+	list_remove(&port->link);
+	/* Another thread may be about to use the number, but the port is to be free at once. */
+	if (port->references > 1)
+		dup3(table->placeholder, port->fd, O_CLOEXEC);
+	release_locked(port);
+}
+
+void port_table_announce(struct port_table *table, struct b4ns_container *to)
+{
+	table->generation++;
+	list_for_each(struct b4ns_container, member, &table->members, inbound.membership)
+		if (!to || member == to)
+			loop_wake(&member->loop);
+}
+
+void ports_join(struct b4ns_container *container)
+{
+	struct port_table *table = &container->ctx->ports;
+	scoped_lock(&table->lock);
+
+	list_append(&table->members, &container->inbound.membership);
+}
+
+void ports_leave(struct b4ns_container *container)
+{
+	struct port_table *table = &container->ctx->ports;
+	bool vacated = false;
+	scoped_lock(&table->lock);
+
+	list_remove(&container->inbound.membership);
+	list_for_each(struct port, port, &table->ports, link) {
+		if (port->owner != container)
+			continue;
+		if (port->flags & B4NS_PORT_SHARED) {
+			close_locked(port);
+			port_set_owner(table, port, NULL);
+			vacated = true;
+		} else {
+			port_remove(table, port);
+		}
+	}
+	if (vacated)
+		port_table_announce(table, NULL);
+}
+
+size_t ports_offer(struct b4ns_container *container, port_offer_fn accept, void *userdata)
+{
+	struct port_table *table = &container->ctx->ports;
+	size_t n_taken = 0;
+	scoped_lock(&table->lock);
+
+	list_for_each(struct port, port, &table->ports, link) {
+		if ((port->owner && (port->owner != container || port->has_gate)) ||
+		    !accept(userdata, port))
+			continue;
+		n_taken += port->owner == NULL;
+		port_set_owner(table, port, container);
+		port->has_gate = true;
+		port->references++;
+	}
+	return n_taken;
+}
+
+void port_release(struct b4ns_ctx *ctx, struct port *port)
+{
+	scoped_lock(&ctx->ports.lock);
+
+	release_locked(port);
+}
+
+bool port_belongs_to(struct b4ns_container *container, const struct port *port)
+{
+	scoped_lock(&container->ctx->ports.lock);
+
+	return port->owner == container;
+}
+
+int port_open(struct b4ns_container *container, struct port *port, struct loop *loop,
+	      struct watch *watch)
+{
+	int r = 0;
+	scoped_lock(&container->ctx->ports.lock);
+
+	if (port->owner != container || port->watcher)
+		return 0;
+	/* Connections inherit SO_REUSEADDR, so their TIME_WAIT does not hold the port. */
+	if (port->protocol == IPPROTO_TCP && !(port->flags & B4NS_PORT_ACTIVATED))
+		r = socket_set(port->fd, SOL_SOCKET, SO_REUSEADDR, 1)
+			    ?: checked(listen(port->fd, INT_MAX));
+	r = r ?: loop_add(loop, port->fd, EPOLLIN, watch);
+	if (r == 0)
+		port->watcher = loop;
+	else
+		close_locked(port);
+	return r;
+}
+
+void port_close(struct b4ns_container *container, struct port *port)
+{
+	scoped_lock(&container->ctx->ports.lock);
+
+	if (port->owner == container)
+		close_locked(port);
+}
+
+void port_withdraw(struct b4ns_container *container, struct port *port)
+{
+	struct port_table *table = &container->ctx->ports;
+	scoped_lock(&table->lock);
+
+	if (port->owner != container)
+		return;
+	port_remove(table, port);
+	port_table_announce(table, container);
+}
+
+bool ports_admit_peer(struct b4ns_ctx *ctx, const struct ip *ip)
+{
+	scoped_lock(&ctx->ports.lock);
+
+	return subnets_contain(&ctx->ports.peers, ip);
+}

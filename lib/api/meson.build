@@ -1,0 +1,7 @@
+sources += files(
+  'container.c',
+  'ctx.c',
+  'features.c',
+  'report.c',
+  'serve.c',
+)

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "api/report.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "api/container.h"
+#include "base/text.h"
+
+#define LOG_BURST 20
+#define LOG_WINDOW (10 * SEC)
+
+static const char *const path_names[] = {
+	[B4NS_PATH_OUT_SWITCHED] = "out-switched",   [B4NS_PATH_OUT_REDIRECTED] = "out-redirected",
+	[B4NS_PATH_OUT_SLOW] = "out-slow",	     [B4NS_PATH_OUT_REFUSED] = "out-refused",
+	[B4NS_PATH_IN_SWITCHED] = "in-switched",     [B4NS_PATH_IN_RELAYED] = "in-relayed",
+	[B4NS_PATH_IN_REFUSED] = "in-refused",	     [B4NS_PATH_UDP_RELAYED] = "udp-relayed",
+	[B4NS_PATH_BIND_SWITCHED] = "bind-switched", [B4NS_PATH_BIND_SLOW] = "bind-slow",
+};
+
+#define REASON(suffix, name, description) [B4NS_REASON_##suffix] = { name, description }
+
+static const struct {
+	const char *name, *description;
+} reasons[] = {
+	REASON(NONE, "none", "nothing stood in the way"),
+	REASON(LOCAL, "local", "the address is the container's own, or not a routable one"),
+	REASON(ON_LINK, "on-link", "the address is on the container's own network"),
+	REASON(OTHER_NETWORK, "other-network", "the address is on another container network"),
+	REASON(NO_ROUTE, "no-route", "the container has no route to the address"),
+	REASON(OTHER_DEVICE, "other-device", "the route leaves by a tunnel or another router"),
+	REASON(NO_UPLINK, "no-uplink", "the route does not lead to slirp4netns or pasta"),
+	REASON(UPLINK_OPTIONS, "uplink-options",
+	       "slirp4netns or pasta was told to treat the address specially"),
+	REASON(INTERNAL_NETWORK, "internal-network", "the container's network has no way out"),
+	REASON(FIREWALL, "firewall", "netfilter rules or IPsec policies may apply"),
+	REASON(RESTRICTED, "restricted", "routes, rules or traffic control limit the container"),
+	REASON(OTHER_NAMESPACE, "other-namespace", "the socket is of another network namespace"),
+	REASON(HOST_NETWORK, "host-network", "the container is on the host's network already"),
+	REASON(HOST_ROUTE, "host-route", "the host has no single device that leads there"),
+	REASON(IGNORED, "ignored", "the address is in an ignored subnet"),
+	REASON(POLICY, "policy", "the policy callback said so"),
+	REASON(BOUND, "bound", "the socket is bound to an address, a port or a device"),
+	REASON(SOCKET_OPTION, "socket-option",
+	       "the socket has an option that cannot be carried over"),
+	REASON(FAST_OPEN, "fast-open", "the connection was made by a Fast Open send"),
+	REASON(EPOLL, "epoll", "an epoll registration could not be carried over in good time"),
+	REASON(DUPLICATE, "duplicate", "another descriptor refers to the socket"),
+	REASON(NO_ACCESS, "no-access", "the caller could not be inspected"),
+	REASON(RESOURCES, "resources", "the supervisor ran out of descriptors, memory or ports"),
+	REASON(IPV6_CLIENT, "ipv6-client", "an accepted IPv6 socket cannot be sealed"),
+	REASON(LOOPBACK_CLIENT, "loopback-client", "the client is on the host's loopback"),
+	REASON(ASYMMETRIC_ROUTE, "asymmetric-route",
+	       "the client arrived by another device than the route back"),
+	REASON(ACCEPT_UNTRAPPED, "accept-untrapped",
+	       "accept is not trapped (io_uring, or a filter without the killable flag)"),
+	REASON(NO_LISTENER, "no-listener", "nothing in the container listens on the port"),
+	REASON(NOT_A_PEER, "not-a-peer", "an exported port serves registered nodes only"),
+	REASON(GRAFT, "graft", "the target is on the host's loopback or is a Unix socket"),
+	REASON(UDP, "udp", "a UDP socket cannot be sealed"),
+};
+
+_Static_assert(ARRAY_SIZE(path_names) <= JOURNAL_PATHS && ARRAY_SIZE(reasons) <= JOURNAL_REASONS,
+	       "the journal lacks counters");
+
+EXPORT const char *b4ns_path_name(enum b4ns_path path)
+{
+	return (size_t)path < ARRAY_SIZE(path_names) ? path_names[path] : NULL;
+}
+
+EXPORT const char *b4ns_reason_name(enum b4ns_reason reason)
+{
+	return (size_t)reason < ARRAY_SIZE(reasons) ? reasons[reason].name : NULL;
+}
+
+EXPORT const char *b4ns_reason_description(enum b4ns_reason reason)
+{
+	return (size_t)reason < ARRAY_SIZE(reasons) ? reasons[reason].description : NULL;
+}
+
+EXPORT uint64_t b4ns_container_get_count(struct b4ns_container *container, enum b4ns_path path,
+					 enum b4ns_reason reason)
+{
+	if (!b4ns_path_name(path) || !b4ns_reason_name(reason))
+		return 0;
+	return atomic_load_explicit(&container->journal.shared->counts[path][reason],
+				    memory_order_relaxed);
+}
+
+/* Returns how many more messages may follow this one, or -1. */
+static int take_log_credit(struct b4ns_container *container)
+{
+	struct log_limit *limit = &container->log_limit;
+	int64_t now = time_now();
+	scoped_lock(&container->lock);
+
+	if (limit->sent == 0 || now - limit->window_start > LOG_WINDOW)
+		*limit = (struct log_limit){ .window_start = now };
+	return limit->sent < LOG_BURST ? LOG_BURST - (int)++limit->sent : -1;
+}
+
+void report(struct b4ns_container *container, int priority, const char *format, ...)
+{
+	const struct b4ns_ctx *ctx = container->ctx;
+	char text[384], line[512];
+	va_list arguments;
+	int credit = 1;
+
+	if (priority > ctx->log_priority)
+		return;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	if (priority < LOG_DEBUG && (credit = take_log_credit(container)) < 0)
+		return;
+	snprintf(line, sizeof(line), "%.64s: %s%s", container->name, text,
+		 credit == 0 ? " (further messages are dropped for a while)" : "");
+	text_sanitize(line);
+	ctx->log(ctx->log_userdata, priority, line);
+}
+
+void report_path(struct b4ns_container *container, enum b4ns_path path, enum b4ns_reason reason,
+		 const struct endpoint *endpoint)
+{
+	atomic_fetch_add_explicit(&container->journal.shared->counts[path][reason], 1,
+				  memory_order_relaxed);
+	if (container->ctx->log_priority >= LOG_DEBUG)
+		report(container, LOG_DEBUG, "%s %s%s%s", path_names[path],
+		       endpoint ? endpoint_format(endpoint).text : "-", reason ? ": " : "",
+		       reason ? reasons[reason].description : "");
+}
+
+void report_change(struct b4ns_container *container)
+{
+	const struct b4ns_ctx *ctx = container->ctx;
+
+	if (ctx->changed)
+		ctx->changed(ctx->changed_userdata, container);
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The three ways of serving a container. Signals are blocked while we work: one that interrupts
+ * SECCOMP_IOCTL_NOTIF_ADDFD would undo the switch, and one that reaches a child that shares our
+ * memory would run the embedder's handler there.
+ */
+
+#include <poll.h>
+
+#include "api/container.h"
+#include "relay/relay.h"
+
+#define DISPATCH_STEPS 16
+
+struct turn {
+	struct b4ns_container *container;
+	sigset_t saved;
+};
+
+static struct turn turn_take(struct b4ns_container *container)
+{
+	struct turn turn = { container };
+
+	signals_block(&turn.saved);
+	pthread_mutex_lock(&container->turn);
+	return turn;
+}
+
+static void turn_end(const struct turn *turn)
+{
+	pthread_mutex_unlock(&turn->container->turn);
+	signals_restore(&turn->saved);
+}
+
+#define scoped_turn __attribute__((cleanup(turn_end), unused)) struct turn
+
+static bool has_ended(struct b4ns_container *container)
+{
+	if (!listeners_gone(container))
+		return false;
+	/* The next container may want the ports while the relay is still at work. */
+	if (!container->inbound.left) {
+		direct_clear(container);
+		inbound_clear(container);
+	}
+	return relay_drained(container);
+}
+
+/*
+ * The kernel hands the caller's processor straight to a supervisor that waits in poll(2) on the
+ * listener itself. Through epoll much of that is lost.
+ */
+static int wait_and_serve(struct b4ns_container *container, const sigset_t *while_waiting)
+{
+	struct pollfd fds[LISTENERS_POLLED + 1];
+	struct listener *polled[LISTENERS_POLLED];
+	size_t count = listeners_get_polled(&container->listeners, polled);
+	int r;
+
+	for (size_t i = 0; i < count; i++)
+		fds[i] = (struct pollfd){ polled[i]->fd, POLLIN };
+	/* Last, because the kernel joins no further wait queue once it has met a ready descriptor. */
+	fds[count] = (struct pollfd){ container->loop.epoll, POLLIN };
+	pthread_mutex_unlock(&container->turn);
+	r = checked(ppoll(fds, 1 + count, NULL, while_waiting));
+	pthread_mutex_lock(&container->turn);
+	if (r < 0)
+		return r == -EINTR || r == -ENOMEM ? 0 : r;
+
+	if (fds[count].revents)
+		loop_step(&container->loop, 0);
+	for (size_t i = 0; i < count; i++)
+		if (fds[i].revents)
+			listener_serve(polled[i], fds[i].revents);
+	return 0;
+}
+
+EXPORT int b4ns_container_run(struct b4ns_container *container)
+{
+	scoped_turn turn = turn_take(container);
+	const sigset_t *while_waiting;
+	sigset_t blocked = { 0 };
+	int r = 0;
+
+	/* A wait is cheaper if it need not change the mask. */
+	signals_block(&blocked);
+	while_waiting = memcmp(&turn.saved, &blocked, sizeof(blocked)) != 0 ? &turn.saved : NULL;
+	while (r == 0 && !(container->stop && atomic_exchange(&container->stop, false)))
+		r = has_ended(container) ? 1 : wait_and_serve(container, while_waiting);
+	return r;
+}
+
+EXPORT void b4ns_container_stop(struct b4ns_container *container)
+{
+	container->stop = true;
+	loop_wake(&container->loop);
+}
+
+EXPORT int b4ns_container_get_fd(struct b4ns_container *container)
+{
+	scoped_lock(&container->turn);
+
+	return listeners_use_epoll(container) ?: container->loop.epoll;
+}
+
+EXPORT int b4ns_container_dispatch(struct b4ns_container *container)
+{
+	scoped_turn turn = turn_take(container);
+	int r = listeners_use_epoll(container);
+
+	for (int i = 0; r == 0 && i < DISPATCH_STEPS && loop_step(&container->loop, 0); i++)
+		continue;
+	return r ?: has_ended(container);
+}
+
+EXPORT int b4ns_container_handle(struct b4ns_container *container,
+				 const struct seccomp_notif *notification)
+{
+	scoped_turn turn = turn_take(container);
+
+	return listeners_handle(container, notification);
+}

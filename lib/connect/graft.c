@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "connect/graft.h"
+
+#include <poll.h>
+
+#include "api/container.h"
+#include "relay/relay.h"
+#include "socket/socket.h"
+
+int graft_connect(const struct pick *pick)
+{
+	int family = pick->path.sun_family ?: ip_family(&pick->to.ip), r;
+	scoped_fd fd = checked(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+
+	if (fd < 0)
+		return -ENOBUFS;
+	if (family == AF_UNIX)
+		r = connect(fd, (const struct sockaddr *)&pick->path, sizeof(pick->path));
+	else
+		r = socket_connect(fd, family, &pick->to, 0);
+	return r < 0 ? -ECONNREFUSED : fd_take(&fd);
+}
+
+/* A listener on the container's loopback that lasts for one connection. */
+static int open_meeting_point(struct view *view, struct endpoint *at)
+{
+	struct spares single = { 0 };
+	/* A recycled socket has been a client, and newer kernels do not let those listen. */
+	scoped_fd fd = spares_take(&single, view->netns, ip_family(&at->ip), SOCK_STREAM);
+	int r = fd < 0 ? fd : socket_bind(fd, ip_family(&at->ip), at);
+
+	r = r ?: checked(listen(fd, 1));
+	r = r ?: socket_local(fd, at);
+	return r < 0 ? r : fd_take(&fd);
+}
+
+int graft_attach(struct b4ns_container *container, const struct snapshot *socket,
+		 const struct options *options, int *upstream)
+{
+	bool v6only = socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) > 0;
+	struct endpoint at = { ip_loopback(v6only ? AF_INET6 : AF_INET) }, ours = { 0 }, seen;
+	scoped_fd listener = -1;
+	scoped_fd theirs = -1;
+	scoped_fd inner = -1;
+	struct view *view;
+	int r;
+
+	if (network_view_of_socket(container, socket->fd, socket->netns, &view))
+		return -ENOBUFS;
+	listener = open_meeting_point(view, &at);
+	theirs = network_socket(container, view, socket->family, SOCK_STREAM);
+	if (listener < 0 || theirs < 0)
+		return -ENOBUFS;
+	options_apply(options, theirs, socket->family);
+	r = socket_connect(theirs, socket->family, &at, 0) ?: socket_local(theirs, &ours);
+	if (r < 0)
+		return r;
+	/* The handshake is over by now, unless the kernel has put off its packet processing. */
+	poll(&(struct pollfd){ listener, POLLIN }, 1, 100);
+	inner = socket_accept(listener, true, &seen);
+	if (inner < 0 || !endpoint_equal(&seen, &ours))
+		return -ECONNABORTED;
+	return relay_add_tcp(container, &(struct relay_order){ upstream, &inner })
+		       ?: fd_take(&theirs);
+}

@@ -1,0 +1,7 @@
+sources += files(
+  'connect.c',
+  'dial.c',
+  'graft.c',
+  'redirects.c',
+  'sockets.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'bind.c',
+  'probe.c',
+  'stand_in.c',
+)

@@ -1,0 +1,16 @@
+sources += files(
+  'answers.c',
+  'decide.c',
+  'devices.c',
+  'legacy.c',
+  'netlink.c',
+  'netns.c',
+  'network.c',
+  'nft/eval.c',
+  'nft/expressions.c',
+  'nft/ruleset.c',
+  'route.c',
+  'stack.c',
+  'survey.c',
+  'view.c',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'tcp.c',
+  'thread.c',
+  'udp.c',
+)

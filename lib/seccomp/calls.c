@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "seccomp/calls.h"
+
+#include <linux/audit.h>
+#include <linux/net.h>
+#include <seccomp.h>
+
+#include "accept/inbound.h"
+#include "caller/epolls.h"
+#include "caller/names.h"
+#include "caller/setsockopt.h"
+#include "connect/outbound.h"
+#include "direct/direct.h"
+
+#define X32_BIT 0x40000000
+#define KILLABLE B4NS_FILTER_KILLABLE
+#define DIRECT B4NS_FILTER_DIRECT
+
+/* clang-format off */
+#define BY_FAST_OPEN(arg) { \
+	{ true, { [arg] = MSG_FASTOPEN }, { [arg] = MSG_FASTOPEN } }, \
+	{ false, { [arg] = MSG_FASTOPEN } }, \
+}
+/* clang-format on */
+
+static const struct b4ns_filter_form flags_third[] = BY_FAST_OPEN(2);
+static const struct b4ns_filter_form flags_fourth[] = BY_FAST_OPEN(3);
+
+#define FORMS(forms) 0, ARRAY_SIZE(forms), forms
+
+/* A filter cannot see the arguments under socketcall(2), so calls with forms are not trapped there. */
+static const struct call calls[] = {
+	{ { "connect", SYS_CONNECT }, 0, 0, 3, on_connect },
+	{ { "listen", SYS_LISTEN }, 0, 0, 2, on_listen },
+	{ { "bind", SYS_BIND }, DIRECT, 0, 3, on_bind },
+	{ { "accept", SYS_ACCEPT }, KILLABLE, DIRECT, 3, on_accept },
+	{ { "accept4", SYS_ACCEPT4 }, KILLABLE, DIRECT, 4, on_accept },
+	{ { "getsockname", SYS_GETSOCKNAME }, KILLABLE, 0, 3, on_getsockname },
+	{ { "getpeername", SYS_GETPEERNAME }, KILLABLE, 0, 3, on_getpeername },
+	{ { "epoll_create" }, 0, 0, 0, on_epoll_create },
+	{ { "epoll_create1" }, 0, 0, 0, on_epoll_create },
+	{ { "sendto", FORMS(flags_fourth) }, 0, 0, 1, on_fast_open },
+	{ { "sendmsg", FORMS(flags_third) }, 0, 0, 1, on_fast_open },
+	{ { "sendmmsg", FORMS(flags_fourth) }, 0, 0, 1, on_fast_open },
+	{ { "setsockopt", FORMS(setsockopt_forms) }, 0, 0, 3, on_setsockopt },
+};
+
+static int let_continue(struct request *request)
+{
+	return ANSWER_CONTINUE;
+}
+
+/* libseccomp applies their forms to socketcall(2) all the same, where they match by accident. */
+static const unsigned int strays[] = { SYS_SENDTO, SYS_SENDMSG, SYS_SENDMMSG, SYS_SETSOCKOPT };
+static const struct call stray = { .handle = let_continue };
+
+EXPORT const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, unsigned int index)
+{
+	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++)
+		if ((flags & call->needs) == call->needs && !(flags & call->unless) && index-- == 0)
+			return &call->rule;
+	return NULL;
+}
+
+bool forms_trap(const struct b4ns_filter_form *forms, size_t count, const uint64_t args[6])
+{
+	for (const struct b4ns_filter_form *form = forms; form < forms + count; form++) {
+		size_t i = 0;
+
+		while (i < 6 && (args[i] & form->mask[i]) == form->value[i])
+			i++;
+		if (i == 6)
+			return form->trapped;
+	}
+	return false;
+}
+
+static const struct call_number *resolve(struct call_cache *cache, const struct seccomp_data *data)
+{
+	size_t hash = (unsigned int)data->nr * 0x9e3779b1U >> 16;
+	struct call_number *entry = &cache->entries[hash % CALL_CACHE_SIZE];
+	bool x32 = data->arch == AUDIT_ARCH_X86_64 && data->nr & X32_BIT;
+	uint32_t arch = x32 ? SCMP_ARCH_X32 : data->arch;
+	const struct call *call = NULL;
+	scoped_free char *name = NULL;
+
+	if (entry->arch == data->arch && entry->number == data->nr)
+		return entry;
+	name = seccomp_syscall_resolve_num_arch(arch, data->nr);
+	/* With no memory for the name, the other direction knows all but i386's socket calls. */
+	for (size_t i = 0; i < ARRAY_SIZE(calls); i++)
+		if (name ? strcmp(calls[i].rule.syscall, name) == 0
+			 : seccomp_syscall_resolve_name_arch(arch, calls[i].rule.syscall) ==
+				    data->nr)
+			call = &calls[i];
+	if (!name && !call)
+		return NULL;
+	*entry = (struct call_number){ data->arch, data->nr, call,
+				       name && strcmp(name, "socketcall") == 0 };
+	return entry;
+}
+
+/* Returns NULL for a call that is not ours. *@multiplexed says that it came by socketcall(2). */
+static const struct call *identify(struct call_cache *cache, const struct seccomp_data *data,
+				   bool *multiplexed)
+{
+	const struct call_number *number = resolve(cache, data);
+	const struct call *call = number ? number->call : NULL;
+	uint32_t selector = data->args[0];
+
+	*multiplexed = number && number->multiplexed;
+	for (size_t i = 0; *multiplexed && selector && i < ARRAY_SIZE(calls); i++)
+		if (calls[i].rule.socketcall == selector)
+			return &calls[i];
+	for (size_t i = 0; *multiplexed && i < ARRAY_SIZE(strays); i++)
+		if (strays[i] == selector)
+			return &stray;
+	if (call && call->rule.n_forms > 0 &&
+	    !forms_trap(call->rule.forms, call->rule.n_forms, (const uint64_t *)data->args))
+		return NULL;
+	return call;
+}
+
+EXPORT int b4ns_filter_covers(const struct seccomp_notif *notification)
+{
+	bool multiplexed;
+
+	return identify(&(struct call_cache){ 0 }, &notification->data, &multiplexed) != NULL;
+}
+
+static int read_socketcall(struct request *request, size_t count, uint64_t address, bool wide)
+{
+	uint32_t narrow[ARRAY_SIZE(request->args)];
+	int r = request_read(request, address, wide ? (void *)request->args : narrow,
+			     count * (wide ? sizeof(uint64_t) : sizeof(uint32_t)));
+
+	for (size_t i = 0; r == 0 && !wide && i < count; i++)
+		request->args[i] = narrow[i];
+	return r;
+}
+
+const struct call *call_decode(struct call_cache *cache, struct request *request)
+{
+	const struct seccomp_data *data = &request->slot->notification.data;
+	bool wide = data->arch & __AUDIT_ARCH_64BIT, multiplexed;
+	/* A 32-bit caller's registers can carry stray upper bits. */
+	uint64_t mask = wide ? UINT64_MAX : UINT32_MAX;
+	const struct call *call = identify(cache, data, &multiplexed);
+
+	if (!call)
+		return NULL;
+	if (multiplexed)
+		return read_socketcall(request, call->n_args, data->args[1] & mask, wide) < 0
+			       ? NULL
+			       : call;
+	request->sees_options = data->arch == seccomp_arch_native();
+	for (size_t i = 0; i < call->n_args; i++)
+		request->args[i] = data->args[i] & mask;
+	return call;
+}

@@ -1,0 +1,278 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "seccomp/listeners.h"
+
+#include "api/container.h"
+#include "base/kernel.h"
+#include "base/proc.h"
+
+#define LISTENERS_MAX 4096
+#define LISTENER_FLAGS \
+	(B4NS_FILTER_KILLABLE | B4NS_FILTER_DIRECT | B4NS_FILTER_FOREIGN | B4NS_FILTER_PASSIVE)
+
+void listeners_init(struct listeners *listeners)
+{
+	list_init(&listeners->arriving);
+	list_init(&listeners->active);
+}
+
+void listener_release(struct listener *listener)
+{
+	if (--listener->references > 0)
+		return;
+	fd_drop(&listener->fd);
+	fd_drop(&listener->netns);
+	free(listener);
+}
+
+static void drop(struct listener *listener)
+{
+	struct b4ns_container *container = listener->container;
+
+	if (listener->in_epoll)
+		loop_remove(&container->loop, listener->fd);
+	fd_drop(&listener->fd);
+	pthread_mutex_lock(&container->lock);
+	list_remove(&listener->link);
+	container->listeners.count--;
+	pthread_mutex_unlock(&container->lock);
+	listener_release(listener);
+}
+
+void listeners_clear(struct b4ns_container *container)
+{
+	list_for_each(struct listener, listener, &container->listeners.arriving, link)
+		drop(listener);
+	list_for_each(struct listener, listener, &container->listeners.active, link)
+		drop(listener);
+}
+
+/* Returns false, with no reply sent, if the call is not one of ours. */
+static bool dispatch(struct listener *listener, struct journal_slot *slot, bool answer_any)
+{
+	struct b4ns_container *container = listener->container;
+	struct request request = { container, listener, slot, slot->notification.id,
+				   slot->notification.pid };
+	const struct call *call = call_decode(&container->listeners.calls, &request);
+	int answer = ANSWER_CONTINUE;
+
+	if (!call && !answer_any)
+		return false;
+	if (!container->network.own)
+		network_attach_by_caller(container, request.tid);
+	if (call)
+		answer = call->handle(&request);
+	if (answer != ANSWER_LATER)
+		request_answer(&request, answer);
+	loop_do_chores(&container->loop);
+	return true;
+}
+
+void listener_serve(struct listener *listener, uint32_t events)
+{
+	struct journal *journal = &listener->container->journal;
+	struct journal_slot *slot;
+
+	if (!(events & EPOLLIN)) {
+		if (events & EPOLLHUP)
+			drop(listener);
+		return;
+	}
+	slot = journal_take(journal);
+	if (ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_RECV, &slot->notification) == 0)
+		dispatch(listener, slot, true);
+}
+
+static void on_ready(struct watch *watch, uint32_t events)
+{
+	listener_serve(container_of(watch, struct listener, watch), events);
+}
+
+static bool holds(const struct listener *listener, uint64_t id)
+{
+	return ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
+}
+
+int listeners_handle(struct b4ns_container *container, const struct seccomp_notif *notification)
+{
+	struct listener *found = NULL;
+	struct journal_slot *slot;
+
+	listeners_adopt(container);
+	/* If its caller has gone, any listener will do. */
+	list_for_each(struct listener, listener, &container->listeners.active, link)
+		if (listener->flags & B4NS_FILTER_PASSIVE &&
+		    (!found || holds(listener, notification->id)))
+			found = listener;
+	if (!found)
+		return -ENOENT;
+	slot = journal_take(&container->journal);
+	slot->notification = *notification;
+	if (dispatch(found, slot, false))
+		return 1;
+	journal_release(&container->journal, slot);
+	return 0;
+}
+
+/* Each handler can be repeated. Notification ids start at a random number in each filter. */
+static void answer_inherited(struct listener *listener)
+{
+	struct journal *journal = &listener->container->journal;
+	size_t first = 0;
+
+	/* A socket that was left non-blocking must be put right before another accept sees it. */
+	for (size_t i = 0; i < journal->inherited; i++)
+		if (journal->shared->slots[i].unblocked)
+			first = i;
+	for (size_t i = 0; i < journal->inherited; i++) {
+		struct journal_slot *slot =
+			&journal->shared->slots[(first + i) % journal->inherited];
+
+		if (journal_slot_in_use(slot) && holds(listener, slot->notification.id))
+			dispatch(listener, slot, true);
+	}
+}
+
+static int add_to_epoll(struct listener *listener)
+{
+	int r = loop_add(&listener->container->loop, listener->fd,
+			 listener->flags & B4NS_FILTER_PASSIVE ? 0 : EPOLLIN, &listener->watch);
+
+	listener->in_epoll = r == 0;
+	return r;
+}
+
+size_t listeners_get_polled(struct listeners *listeners, struct listener *ret[LISTENERS_POLLED])
+{
+	size_t count = 0;
+
+	/* Those in the loop come last. */
+	list_for_each(struct listener, listener, &listeners->active, link) {
+		if (listener->in_epoll || count == LISTENERS_POLLED)
+			break;
+		ret[count++] = listener;
+	}
+	return count;
+}
+
+int listeners_use_epoll(struct b4ns_container *container)
+{
+	struct listeners *listeners = &container->listeners;
+
+	if (listeners->use_epoll)
+		return 0;
+	list_for_each(struct listener, listener, &listeners->active, link) {
+		int r = listener->in_epoll ? 0 : add_to_epoll(listener);
+
+		if (r < 0)
+			return r;
+	}
+	listeners->use_epoll = true;
+	return 0;
+}
+
+static struct listener *first_arriving(struct b4ns_container *container)
+{
+	scoped_lock(&container->lock);
+
+	return list_first(&container->listeners.arriving, struct listener, link);
+}
+
+static int activate(struct listener *listener)
+{
+	struct b4ns_container *container = listener->container;
+	struct listeners *listeners = &container->listeners;
+	struct listener *polled[LISTENERS_POLLED];
+	unsigned int flags = listener->flags;
+
+	if ((listeners->use_epoll || flags & B4NS_FILTER_PASSIVE ||
+	     listeners_get_polled(listeners, polled) == LISTENERS_POLLED) &&
+	    add_to_epoll(listener) < 0)
+		return -ENOMEM;
+	pthread_mutex_lock(&container->lock);
+	list_remove(&listener->link);
+	(listener->in_epoll ? list_append : list_prepend)(&listeners->active, &listener->link);
+	pthread_mutex_unlock(&container->lock);
+
+	listeners->foreign |= (flags & B4NS_FILTER_FOREIGN) != 0;
+	listeners->unhelpful |= !(flags & B4NS_FILTER_KILLABLE) ||
+				flags & (B4NS_FILTER_FOREIGN | B4NS_FILTER_DIRECT);
+	return 0;
+}
+
+void listeners_adopt(struct b4ns_container *container)
+{
+	struct listener *listener;
+
+	while ((listener = first_arriving(container))) {
+		if (activate(listener) < 0) {
+			/* Its callers wait until the kernel has memory again. */
+			loop_wake(&container->loop);
+			return;
+		}
+		if (listener->pid)
+			network_attach(container, listener->pid, fd_take(&listener->netns));
+		answer_inherited(listener);
+	}
+}
+
+bool listeners_gone(struct b4ns_container *container)
+{
+	struct listeners *listeners = &container->listeners;
+
+	if (!list_empty(&listeners->active))
+		return false;
+	pthread_mutex_lock(&container->lock);
+	listeners->ended = listeners->any && listeners->count == 0;
+	pthread_mutex_unlock(&container->lock);
+	return listeners->ended;
+}
+
+static int enqueue(struct b4ns_container *container, struct listener *listener)
+{
+	struct listeners *listeners = &container->listeners;
+	scoped_lock(&container->lock);
+
+	if (listeners->ended)
+		return -ESHUTDOWN;
+	if (listeners->count >= LISTENERS_MAX)
+		return -E2BIG;
+	if (listeners->any) {
+		listener->pid = 0;
+		fd_drop(&listener->netns);
+	}
+	list_append(&listeners->arriving, &listener->link);
+	listeners->count++;
+	listeners->any = true;
+	loop_wake(&container->loop);
+	return 0;
+}
+
+EXPORT int b4ns_container_add_listener(struct b4ns_container *container, int fd, pid_t pid,
+				       unsigned int flags)
+{
+	struct listener *listener;
+	int r;
+
+	if (flags & ~LISTENER_FLAGS || pid < 0)
+		return -EINVAL;
+	if (b4ns_listener_check(fd) < 0)
+		return -EBADF;
+	if (!(container->ctx->features & B4NS_FEATURE_KILLABLE))
+		flags &= ~B4NS_FILTER_KILLABLE;
+	listener = malloc(sizeof(*listener));
+	if (!listener)
+		return -ENOMEM;
+	*listener = (struct listener){ .container = container,
+				       .watch.ready = on_ready,
+				       .fd = fd_copy(fd),
+				       .pid = pid,
+				       .netns = pid ? proc_open("%d/ns/net", pid) : -1,
+				       .flags = flags,
+				       .references = 1 };
+	/* Linux 6.6 has it; without it we are only slower. */
+	ioctl(fd, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
+	r = listener->fd < 0 ? listener->fd : enqueue(container, listener);
+	if (r < 0)
+		listener_release(listener);
+	return r;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+/* A container's seccomp listeners: receiving a notification, and passing it to its handler. */
+
+#include "base/loop.h"
+#include "seccomp/calls.h"
+
+/* How many b4ns_container_run() polls itself. The rest go through the loop. */
+#define LISTENERS_POLLED 8
+
+struct listener {
+	struct b4ns_container *container;
+	struct list link;
+	struct watch watch;
+	int fd;	   /* -1 once its processes have gone */
+	pid_t pid; /* with its network namespace, for the first listener only */
+	int netns;
+	unsigned int flags;
+	unsigned int references;
+	bool in_epoll;
+};
+
+struct listeners {
+	/* Under the container's lock. */
+	struct list arriving;
+	size_t count;
+	bool any, ended;
+
+	struct list active;
+	bool use_epoll;
+	bool unhelpful; /* one of them does not let us serve accept */
+	bool foreign;	/* one of them may not show us listen or epoll_create */
+	struct call_cache calls;
+};
+
+void listeners_init(struct listeners *listeners);
+void listeners_clear(struct b4ns_container *container);
+
+/* Starts to serve those that b4ns_container_add_listener() has left. */
+void listeners_adopt(struct b4ns_container *container);
+
+/* True, and final, once the last one has gone. */
+bool listeners_gone(struct b4ns_container *container);
+
+size_t listeners_get_polled(struct listeners *listeners, struct listener *ret[LISTENERS_POLLED]);
+int listeners_use_epoll(struct b4ns_container *container);
+
+/* As b4ns_container_handle(). */
+int listeners_handle(struct b4ns_container *container, const struct seccomp_notif *notification);
+
+void listener_serve(struct listener *listener, uint32_t events);
+void listener_release(struct listener *listener);

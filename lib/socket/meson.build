@@ -1,0 +1,7 @@
+sources += files(
+  'label.c',
+  'options.c',
+  'seal.c',
+  'socket.c',
+  'unlisted.c',
+)
