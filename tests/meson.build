@@ -17,6 +17,9 @@ test('lab', lab, args: files('support/test-lab.sh'), suite: 'support', kwargs: t
 # Each folder may add to this: {NAME: {'sources': files(...), 'dependencies': [...]}}
 fuzzers = {}
 
+# ... and to this, for each test that the build cannot have: {NAME: REASON}
+skips = {}
+
 # The library
 subdir('unit')
 subdir('e2e')
@@ -35,7 +38,12 @@ if json_c.found()
   subdir('cluster')
   subdir('trace')
   subdir('packaging')
-
+else
+  skips += {'tools': 'the tools are not built'}
 endif
 
 subdir('fuzz')
+
+foreach name, reason : skips
+  test(name, find_program('support/skip'), args: [name, reason], suite: 'skipped', kwargs: tap)
+endforeach

@@ -8,6 +8,7 @@ Source0:        %{name}-%{version}.tar.xz
 BuildRequires:  gawk
 BuildRequires:  gcc
 BuildRequires:  meson >= 1.0
+BuildRequires:  pkgconfig(cmocka)
 BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libcurl) >= 7.80
 BuildRequires:  pkgconfig(libmicrohttpd)
@@ -78,11 +79,15 @@ nerdctl/bypass4netns.
 CFLAGS="$CFLAGS -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 -fstack-clash-protection" \
 LDFLAGS="$LDFLAGS -Wl,-z,relro,-z,now" \
 meson setup build --buildtype=plain --prefix=%{_prefix} --libdir=%{_libdir} \
-    --mandir=%{_mandir} -Db_pie=true -Dauto_features=enabled -Dtests=disabled -Dexamples=disabled
+    --mandir=%{_mandir} -Db_pie=true -Dauto_features=enabled -Dexamples=disabled
 meson compile -C build -j %{_smp_build_ncpus}
 
 %install
 meson install -C build --no-rebuild --destdir %{buildroot}
+
+# The other suites need root.
+%check
+meson test -C build --print-errorlogs --suite unit --suite fuzz
 
 %files
 %license COPYING

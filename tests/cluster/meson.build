@@ -3,6 +3,7 @@ cluster_lab = ['--with', executable('talk', 'talk.c'), '--with', files('cluster.
 test('redirect', lab, args: cluster_lab + files('test-redirect.sh'), suite: 'cluster', kwargs: tap)
 
 if not libcurl.found()
+  skips += {'etcd': 'the etcd client is not built'}
   subdir_done()
 endif
 
@@ -17,7 +18,7 @@ test(
     dependencies: [etcd_client_dep, cmocka],
     link_args: '-Wl,--wrap=b4ns_redirect_set,--wrap=b4ns_redirect_remove,--wrap=b4ns_publish_set_peers',
   ),
-  suite: 'cluster',
+  suite: ['cluster', 'unit'],
   kwargs: tap,
 )
 

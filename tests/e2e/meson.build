@@ -1,7 +1,4 @@
-liburing = dependency('liburing', required: get_option('tests'))
-if not liburing.found()
-  subdir_done()
-endif
+liburing = dependency('liburing', required: false)
 
 harness = declare_dependency(
   link_whole: static_library(
@@ -46,9 +43,15 @@ programs = {
 }
 if host_machine.cpu_family() == 'x86_64'
   programs += {'32bit': {}}
+else
+  skips += {'32bit': 'it calls the kernel as i386 does, which takes x86-64'}
 endif
 
 foreach name, extra : programs
+  if not extra.get('dependencies', harness).found()
+    skips += {name: 'liburing is missing'}
+    continue
+  endif
   program = executable(
     'test-' + name,
     'test-@0@.c'.format(name),

@@ -204,11 +204,9 @@ SCENARIO(socket_that_failed_can_listen_in_the_container, .on = SLIRP | PLAIN)
 	int fd = tcp_socket(AF_INET), client;
 
 	assert_errno(connect_to(fd, FAR4, CLOSED_PORT), ECONNREFUSED);
-	if (listen(fd, 1) < 0) {
-		/* Newer kernels refuse this of any former client. */
-		assert_int_equal(errno, EINVAL);
-		return;
-	}
+	if (variant == PLAIN && listen(fd, 1) < 0 && errno == EINVAL)
+		skip_because("this kernel lets no former client listen");
+	ok(listen(fd, 1));
 	assert_not_switched(fd);
 	client = dial("127.0.0.1", port_of(local_of(fd)));
 	assert_joined(client, ok(accept(fd, NULL, NULL)));

@@ -1,5 +1,6 @@
 go = find_program('go', required: false)
 if not go.found() or meson.is_cross_build()
+  skips += {'clients': 'there is no Go for this machine', 'servers': 'there is no Go for this machine'}
   subdir_done()
 endif
 

@@ -1,7 +1,7 @@
 test(
   'supervisor-parts',
   executable('test-parts', 'test-parts.c', dependencies: [supervisor_dep, cmocka]),
-  suite: 'supervisor',
+  suite: ['supervisor', 'unit'],
   kwargs: tap,
 )
 
@@ -34,6 +34,8 @@ if libmicrohttpd.found()
   fuzzers += {
     'nerdctl': {'sources': files('../fuzz/nerdctl.c'), 'dependencies': nerdctl_request_dep},
   }
+else
+  skips += {'supervisor-nerdctl': 'bypass4netnsd is not built'}
 endif
 
 foreach name, suites : scripts

@@ -1,11 +1,9 @@
+# These need neither root nor the lab: the packages' builds run them.
+unit = declare_dependency(sources: files('host.c'), dependencies: cmocka)
+
 test(
   'api',
-  lab,
-  args: [
-    '--with',
-    executable('test-api', 'test-api.c', dependencies: [cmocka, libb4ns_dep, libseccomp, threads]),
-    ['as-user', 'CMOCKA_MESSAGE_OUTPUT=TAP', 'test-api'],
-  ],
+  executable('test-api', 'test-api.c', dependencies: [unit, libb4ns_dep, libseccomp, threads]),
   suite: ['unit', 'threads'],
   kwargs: tap,
 )
@@ -13,9 +11,9 @@ foreach name : ['decide', 'ports', 'proc']
   program = executable(
     'test-' + name,
     'test-@0@.c'.format(name),
-    dependencies: [cmocka, libb4ns_internal_dep],
+    dependencies: [unit, libb4ns_internal_dep],
   )
-  test(name, lab, args: program, suite: 'unit', kwargs: tap)
+  test(name, program, suite: 'unit', kwargs: tap)
 endforeach
 
 foreach name : ['address', 'decision', 'publish', 'redirect', 'ruleset', 'stack', 'subnets']

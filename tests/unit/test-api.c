@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The public header's promises that need no container.  Runs as the lab's user. */
+/* The public header's promises that need no container. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <glob.h>
@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host.h"
 #include "unit.h"
 
 static struct b4ns_ctx *ctx;
@@ -529,5 +530,7 @@ int main(void)
 		api_test(malformed_redirect_is_refused),
 	};
 
+	test_host_enter();
+	test_host_drop_privileges();
 	return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The ports of sealed sockets, on either kind of kernel. Runs in the lab. */
+/* The ports of sealed sockets, on either kind of kernel. */
 #include <fcntl.h>
 
+#include "host.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 #include "unit.h"
@@ -58,5 +59,6 @@ int main(void)
 		cmocka_unit_test(probe_tells_what_connect_does),
 	};
 
+	test_host_enter();
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Turns scenarios into cmocka tests.  Usage: PROGRAM [PATTERN]; $VERBOSE shows all output. */
+/* Runs scenarios, and reports in TAP.  Usage: PROGRAM [PATTERN]; $VERBOSE shows all output. */
+#include <fnmatch.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -8,6 +9,7 @@
 
 #define MAX_RUNS 256
 #define MAX_OUTPUT 4096
+#define MAX_REASON 128
 
 const struct scenario *scenario;
 enum variant variant;
@@ -24,6 +26,7 @@ struct run {
 };
 
 static struct scenario *first, **last = &first;
+static char *skip_reason;
 
 void scenario_register(struct scenario *added)
 {
@@ -45,7 +48,7 @@ void fail_at(const char *file, int line, const char *format, ...)
 
 void skip_because(const char *reason)
 {
-	fprintf(stderr, "skipped: %s\n", reason);
+	snprintf(skip_reason, MAX_REASON, "%s", reason);
 	_exit(EXIT_SKIPPED);
 }
 
@@ -124,31 +127,35 @@ static void show_tail(int output)
 		fprintf(stderr, "---- %s\n%s\n", scenario->name, text);
 }
 
-static void run_scenario(void **state)
+/* cmocka 1.1.5 could not report a skip: it calls one "not ok", and gives no reason. */
+static bool run_and_report(const struct run *run, size_t number)
 {
-	const struct run *run = *state;
 	int output = ok(open("/run", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600)), code;
+	bool passed;
 
 	scenario = run->scenario;
 	variant = run->variant;
 	fflush(NULL);
 	code = run_confined(output);
-	if (code || getenv("VERBOSE"))
+	passed = code == 0 || code == EXIT_SKIPPED;
+	printf("%s %zu - %s", passed ? "ok" : "not ok", number, run->name);
+	if (code == EXIT_SKIPPED)
+		printf(" # SKIP %s", skip_reason);
+	putchar('\n');
+	if (!passed || getenv("VERBOSE"))
 		show_tail(output);
 	close(output);
-	if (code == EXIT_SKIPPED)
-		skip();
-	assert_int_equal(code, 0);
+	return passed;
 }
 
 int main(int argc, char **argv)
 {
 	static struct run runs[MAX_RUNS];
-	static struct CMUnitTest tests[MAX_RUNS];
-	size_t count = 0;
+	size_t count = 0, passed = 0;
 
 	if (!getenv("LAB"))
 		fail_with("run this in tests/support/lab");
+	skip_reason = shared_memory(MAX_REASON);
 	for (const struct scenario *each = first; each; each = each->next) {
 		for (size_t bit = 0; bit < LENGTH(variant_names); bit++) {
 			struct run *run = &runs[count];
@@ -159,12 +166,13 @@ int main(int argc, char **argv)
 			*run = (struct run){ each, 1U << bit };
 			snprintf(run->name, sizeof(run->name), "%s/%s", each->name,
 				 variant_names[bit]);
-			tests[count++] = (struct CMUnitTest){ run->name, run_scenario,
-							      .initial_state = run };
+			count += argc < 2 || fnmatch(argv[1], run->name, 0) == 0;
 		}
 	}
-	if (argc > 1)
-		cmocka_set_test_filter(argv[1]);
-	return _cmocka_run_group_tests(program_invocation_short_name, tests, count, NULL, NULL) !=
-	       0;
+	if (count == 0)
+		fail_with("no scenario matches");
+	printf("1..%zu\n", count);
+	for (size_t i = 0; i < count; i++)
+		passed += run_and_report(&runs[i], i + 1);
+	return passed < count;
 }
