@@ -49,15 +49,31 @@ bool ip_is_link_local(const struct ip *ip)
 	return data[0] == 0xfe && (data[1] & 0xc0) == 0x80;
 }
 
-bool ip_is_routable(const struct ip *ip)
+bool ip_is_multicast(const struct ip *ip)
+{
+	return ip_is_v4(ip) ? ip_data(ip)[0] >> 4 == 0xe : ip_data(ip)[0] == 0xff;
+}
+
+const char *ip_flaw(const struct ip *ip)
 {
 	const uint8_t *data = ip_data(ip);
 
-	if (ip_is_loopback(ip) || ip_is_link_local(ip))
-		return false;
-	if (ip_is_v4(ip))
-		return data[0] != 0 && data[0] < 224;
-	return data[0] != 0xff && memcmp(data, &in6addr_any, 12) != 0;
+	if (ip_is_v4(ip) ? data[0] == 0 : ip_is_any(ip))
+		return "wildcard";
+	if (ip_is_loopback(ip))
+		return "loopback";
+	if (ip_is_link_local(ip))
+		return "link-local";
+	if (ip_is_multicast(ip))
+		return "multicast";
+	if (ip_is_v4(ip) ? data[0] >= 240 : memcmp(data, &in6addr_any, 12) == 0)
+		return "reserved";
+	return NULL;
+}
+
+bool ip_is_routable(const struct ip *ip)
+{
+	return !ip_flaw(ip);
 }
 
 bool prefix_contains(const struct prefix *prefix, const struct ip *ip)
@@ -84,6 +100,23 @@ bool endpoint_from_socket(struct endpoint *ret, const union socket_address *addr
 		return true;
 	}
 	return false;
+}
+
+struct endpoint endpoint_from_sockaddr(const struct sockaddr *address)
+{
+	union socket_address copy = { 0 };
+	struct endpoint endpoint = { 0 };
+
+	memcpy(&copy, address, address->sa_family == AF_INET ? sizeof(copy.v4) : sizeof(copy.v6));
+	endpoint_from_socket(&endpoint, &copy, sizeof(copy));
+	return endpoint;
+}
+
+int endpoint_compare(const void *a, const void *b)
+{
+	const struct endpoint *left = a, *right = b;
+
+	return memcmp(&left->ip, &right->ip, sizeof(left->ip)) ?: left->port - right->port;
 }
 
 socklen_t endpoint_to_socket(const struct endpoint *endpoint, int family, union socket_address *ret)
@@ -154,14 +187,19 @@ bool endpoint_parse(const char *text, struct endpoint *ret)
 	return ip_parse(address, &ret->ip);
 }
 
-struct address_text endpoint_format(const struct endpoint *endpoint)
+struct address_text ip_format(const struct ip *ip)
 {
-	const struct ip *ip = &endpoint->ip;
-	char bare[INET6_ADDRSTRLEN];
 	struct address_text out;
 
-	inet_ntop(ip_family(ip), ip_data(ip), bare, sizeof(bare));
-	snprintf(out.text, sizeof(out.text), ip_is_v4(ip) ? "%s:%u" : "[%s]:%u", bare,
-		 endpoint->port);
+	inet_ntop(ip_family(ip), ip_data(ip), out.text, INET6_ADDRSTRLEN);
+	return out;
+}
+
+struct address_text endpoint_format(const struct endpoint *endpoint)
+{
+	struct address_text out;
+
+	snprintf(out.text, sizeof(out.text), ip_is_v4(&endpoint->ip) ? "%.45s:%u" : "[%.45s]:%u",
+		 ip_format(&endpoint->ip).text, endpoint->port);
 	return out;
 }

@@ -26,8 +26,10 @@ union socket_address {
 	struct sockaddr_in6 v6;
 };
 
+#define ENDPOINT_TEXT_MAX (INET6_ADDRSTRLEN + sizeof("[]:65535"))
+
 struct address_text {
-	char text[INET6_ADDRSTRLEN + sizeof("[]:65535")];
+	char text[ENDPOINT_TEXT_MAX];
 };
 
 static inline bool ip_is_v4(const struct ip *ip)
@@ -78,10 +80,21 @@ bool ip_is_link_local(const struct ip *ip);
 /* False for addresses whose meaning depends on who uses them, and for groups. */
 bool ip_is_routable(const struct ip *ip);
 
+/* "loopback" or the like if @ip is not routable; else NULL. */
+const char *ip_flaw(const struct ip *ip);
+
+bool ip_is_multicast(const struct ip *ip);
+
 bool prefix_contains(const struct prefix *prefix, const struct ip *ip);
 
 /* False if @address is not of an IP family, or is too short for the kernel to accept. */
 bool endpoint_from_socket(struct endpoint *ret, const union socket_address *address, size_t size);
+
+/* For an address that is known to be whole, and of an IP family. */
+struct endpoint endpoint_from_sockaddr(const struct sockaddr *address);
+
+/* For qsort(3) and tsearch(3). */
+int endpoint_compare(const void *a, const void *b);
 
 /* With AF_INET6, an IPv4 endpoint comes out mapped. Returns the size. */
 socklen_t endpoint_to_socket(const struct endpoint *endpoint, int family,
@@ -92,4 +105,5 @@ bool ip_parse(const char *text, struct ip *ret);
 bool prefix_parse(const char *text, struct prefix *ret);
 bool endpoint_parse(const char *text, struct endpoint *ret);
 
+struct address_text ip_format(const struct ip *ip);
 struct address_text endpoint_format(const struct endpoint *endpoint);

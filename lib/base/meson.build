@@ -1,4 +1,5 @@
-sources += files(
+# The tools link these too.
+base_sources = files(
   'address.c',
   'loop.c',
   'map.c',
@@ -7,3 +8,4 @@ sources += files(
   'text.c',
   'util.c',
 )
+sources += base_sources

@@ -74,7 +74,7 @@ static inline int checked(long result)
 static inline bool is_shortage(int error)
 {
 	return error == -ENOMEM || error == -EMFILE || error == -ENFILE || error == -ENOBUFS ||
-	       error == -ENOSPC || error == -EAGAIN;
+	       error == -ENOSPC || error == -EAGAIN || error == -ETOOMANYREFS;
 }
 
 int fd_copy(int fd);

@@ -54,9 +54,9 @@ static void count_warning(void *userdata, int priority, const char *message)
 
 static int set_up(void **state)
 {
-	struct in6_addr node;
+	struct ip node;
 
-	address_parse("192.0.2.1", &node, NULL);
+	layout_parse_ip("192.0.2.1", &node, NULL);
 	notes = (struct notes){ count_warning, NULL, PTHREAD_MUTEX_INITIALIZER };
 	table = table_new(NULL, &node, &notes);
 	redirects = json_object_new_object();
@@ -94,10 +94,10 @@ static void the_newest_registration_of_an_address_counts(void **state)
 
 static void a_container_of_ours_keeps_its_address(void **state)
 {
-	struct in6_addr *local = malloc(sizeof(*local));
+	struct ip *local = malloc(sizeof(*local));
 
 	put("ports/10.0.0.2:80/x", "192.0.2.2:1", 1);
-	address_parse("10.0.0.2", local, NULL);
+	layout_parse_ip("10.0.0.2", local, NULL);
 	table_set_local(table, local, 1);
 	put("ports/10.0.0.2:81/x", "192.0.2.2:2", 2);
 	assert_int_equal(json_object_object_length(redirects), 0);

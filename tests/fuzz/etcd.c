@@ -9,7 +9,7 @@
 
 static void check_item(const struct pair *pair)
 {
-	char key[LAYOUT_KEY_MAX], value[ENDPOINT_TEXT_MAX], dialled[ENDPOINT_TEXT_MAX];
+	char key[LAYOUT_KEY_MAX], value[ENDPOINT_TEXT_MAX];
 	struct item item, again;
 
 	if (!pair->value || layout_parse(pair->key, pair->value, &item, NULL) < 0)
@@ -19,8 +19,7 @@ static void check_item(const struct pair *pair)
 	require(!endpoint_compare(&item.dialled, &again.dialled) &&
 		!endpoint_compare(&item.target, &again.target));
 	require(item.kind == ITEM_NODE ||
-		b4ns_redirect_set(NULL, endpoint_format(&item.dialled, dialled), value, 0, NULL) ==
-			0);
+		b4ns_redirect_set(NULL, endpoint_format(&item.dialled).text, value, 0, NULL) == 0);
 }
 
 static int on_pair(void *table, const struct pair *pair)
@@ -57,12 +56,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static struct b4ns_ctx *ctx;
 	struct notes notes = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	scoped_string text = fuzz_string(data, size);
-	struct in6_addr node;
+	struct ip node;
 	struct table *table;
 	int64_t revision = 0;
 
 	require(ctx || b4ns_ctx_new(&ctx, NULL) == 0);
-	address_parse("192.0.2.1", &node, NULL);
+	layout_parse_ip("192.0.2.1", &node, NULL);
 	table = table_new(ctx, &node, &notes);
 	for (char *rest = text; rest;)
 		take_line(table, strsep(&rest, "\n"), ++revision);

@@ -49,7 +49,7 @@ static void take_notification(int sock)
 	if (name && strstr(text, "FDSTORE=1"))
 		keep(fd, name + strlen("FDNAME="));
 	else
-		fd_close(&fd);
+		fd_drop(&fd);
 	for (int i = 0; name && strstr(text, "FDSTOREREMOVE=1") && i < n_stored; i++) {
 		if (!strcmp(store[i].name, name + strlen("FDNAME="))) {
 			/* As a busy manager would. */

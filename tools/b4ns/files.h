@@ -6,7 +6,7 @@
 #include "util.h"
 
 /* A new string.  Ends the program when memory runs out. */
-char *text_printf(const char *format, ...) PRINTF_LIKE(1, 2);
+char *text_printf(const char *format, ...) PRINTF(1, 2);
 
 /* Reads a file of up to 1 MiB into a new string. */
 int file_read(const char *path, char **ret, struct b4ns_error *err);

@@ -77,10 +77,10 @@ static int edit(const struct cluster_module *module, const struct cluster_option
 	scoped_string backends = NULL;
 	char *rest = words[0];
 	const char *service = strsep(&rest, "=");
-	int r = rest ? list_append(&backends, rest) : 0;
+	int r = rest ? comma_list_append(&backends, rest) : 0;
 
 	while (r == 0 && *++words)
-		r = list_append(&backends, *words + (**words == '='));
+		r = comma_list_append(&backends, *words + (**words == '='));
 	if (r < 0)
 		return fail(err, r, "out of memory");
 	return (add ? module->service_add : module->service_remove)(options, service, backends,

@@ -22,17 +22,6 @@ void log_copy_to(int fd)
 	log_copy = fd;
 }
 
-void make_printable(char *text)
-{
-	for (unsigned char *c = (unsigned char *)text; *c; c++) {
-		/* U+0080 to U+009F are controls too. */
-		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] <= 0x9f)
-			c[0] = c[1] = '?';
-		else if (*c < ' ' || *c == 0x7f)
-			*c = '?';
-	}
-}
-
 static void write_line(int fd, const char *line, size_t length)
 {
 	while (fd >= 0 && write(fd, line, length) < 0 && errno == EINTR)
@@ -53,7 +42,7 @@ void log_message(int priority, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line + length, sizeof(line) - length, format, args);
 	va_end(args);
-	make_printable(line);
+	text_sanitize(line);
 	length = strlen(line);
 	line[length++] = '\n';
 	write_line(STDERR_FILENO, line, length);

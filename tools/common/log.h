@@ -14,7 +14,7 @@ void log_setup(const char *program, int max_priority);
 /* Also writes each line to @fd, which stays open. */
 void log_copy_to(int fd);
 
-void log_message(int priority, const char *format, ...) PRINTF_LIKE(2, 3);
+void log_message(int priority, const char *format, ...) PRINTF(2, 3);
 
 #define log_error(...) log_message(LOG_ERR, __VA_ARGS__)
 #define log_warning(...) log_message(LOG_WARNING, __VA_ARGS__)
@@ -32,7 +32,3 @@ int log_limit_take(struct log_limit *limit, int most);
 
 /* Sends the library's messages the same way. */
 void log_attach(struct b4ns_ctx *ctx);
-
-/* Replaces control characters with '?', so that foreign text can neither forge a line nor drive
- * a terminal. */
-void make_printable(char *text);

@@ -1,6 +1,6 @@
 tools_common = static_library(
   'tools-common',
-  'endpoint.c',
+  base_sources,
   'jsonio.c',
   'log.c',
   'paths.c',
@@ -10,11 +10,12 @@ tools_common = static_library(
   'util.c',
   dependencies: [libb4ns_dep, json_c, threads],
   gnu_symbol_visibility: 'hidden',
+  include_directories: private_include,
   pic: true,
 )
 
 tools_common_dep = declare_dependency(
   link_with: tools_common,
-  include_directories: include_directories('.'),
+  include_directories: [include_directories('.'), private_include],
   dependencies: [libb4ns_dep, json_c, threads],
 )

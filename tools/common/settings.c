@@ -20,10 +20,10 @@ int settings_copy(struct settings *to, const struct settings *from)
 	to->any = from->any;
 	to->disabled = from->disabled;
 	to->flags = from->flags;
-	if ((from->publish && list_append(&to->publish, from->publish) < 0) ||
-	    (from->ignore && list_append(&to->ignore, from->ignore) < 0) ||
+	if ((from->publish && comma_list_append(&to->publish, from->publish) < 0) ||
+	    (from->ignore && comma_list_append(&to->ignore, from->ignore) < 0) ||
 	    (from->outbound_address &&
-	     list_append(&to->outbound_address, from->outbound_address) < 0))
+	     comma_list_append(&to->outbound_address, from->outbound_address) < 0))
 		return -ENOMEM;
 	return 0;
 }
@@ -85,13 +85,13 @@ static int set_publish(struct settings *settings, const char *value, unsigned in
 {
 	int r = b4ns_publish_check(value, err);
 
-	return r < 0 ? r : list_append(&settings->publish, value);
+	return r < 0 ? r : comma_list_append(&settings->publish, value);
 }
 
 static int set_ignore(struct settings *settings, const char *value, unsigned int flag,
 		      struct b4ns_error *err)
 {
-	return list_append(&settings->ignore, value);
+	return comma_list_append(&settings->ignore, value);
 }
 
 static int set_outbound(struct settings *settings, const char *value, unsigned int flag,
@@ -99,7 +99,7 @@ static int set_outbound(struct settings *settings, const char *value, unsigned i
 {
 	free(settings->outbound_address);
 	settings->outbound_address = NULL;
-	return list_append(&settings->outbound_address, value);
+	return comma_list_append(&settings->outbound_address, value);
 }
 
 static const struct annotation {

@@ -9,11 +9,11 @@
 
 unsigned int take_activated_sockets(void)
 {
-	unsigned int pid, count;
+	unsigned long pid, count;
 
-	if (parse_number(getenv("LISTEN_PID") ?: "", INT32_MAX, &pid) < 0 ||
+	if (!text_to_number(getenv("LISTEN_PID") ?: "", INT32_MAX, &pid) ||
 	    (pid_t)pid != getpid() ||
-	    parse_number(getenv("LISTEN_FDS") ?: "", MAX_ACTIVATED, &count) < 0)
+	    !text_to_number(getenv("LISTEN_FDS") ?: "", MAX_ACTIVATED, &count))
 		return 0;
 	unsetenv("LISTEN_PID");
 	unsetenv("LISTEN_FDS");

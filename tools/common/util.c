@@ -2,49 +2,15 @@
 #include "util.h"
 
 #include <ctype.h>
-#include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
-
-#include "log.h"
-
-void error_format(struct b4ns_error *err, const char *format, ...)
-{
-	struct b4ns_error text;
-	va_list args;
-
-	if (!err)
-		return;
-	va_start(args, format);
-	vsnprintf(text.message, sizeof(text.message), format, args);
-	va_end(args);
-	make_printable(text.message);
-	*err = text;
-}
 
 int compare_u64(const void *a, const void *b)
 {
 	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
 
 	return (left > right) - (left < right);
-}
-
-int parse_number(const char *text, unsigned int max, unsigned int *ret)
-{
-	unsigned long long value;
-	char *end;
-
-	text += strspn(text, " \t");
-	if (!isdigit((unsigned char)*text))
-		return -EINVAL;
-	value = strtoull(text, &end, 10);
-	if (end[strspn(end, BLANKS)] || value > max)
-		return -EINVAL;
-	*ret = (unsigned int)value;
-	return 0;
 }
 
 int parse_boolean(const char *value, struct b4ns_error *err)
@@ -57,7 +23,7 @@ int parse_boolean(const char *value, struct b4ns_error *err)
 	return fail(err, -EINVAL, "'%.60s' is neither true nor false", value);
 }
 
-int list_append(char **list, const char *item)
+int comma_list_append(char **list, const char *item)
 {
 	char *longer;
 
@@ -87,29 +53,4 @@ unsigned long raise_descriptor_limit(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return (unsigned long)limit.rlim_cur;
-}
-
-int thread_start(pthread_t *ret, size_t stack_size, void *(*run)(void *), void *argument)
-{
-	pthread_attr_t attributes;
-	sigset_t all, old;
-	int r;
-
-	pthread_attr_init(&attributes);
-	if (stack_size)
-		pthread_attr_setstacksize(&attributes, stack_size);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	r = pthread_create(ret, &attributes, run, argument);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	pthread_attr_destroy(&attributes);
-	return -r;
-}
-
-int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }

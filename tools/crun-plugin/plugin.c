@@ -112,7 +112,7 @@ static int serve(struct plugin *plugin, struct settings *settings, const char *n
 	if (r < 0)
 		return r;
 	report_picked_ports(plugin->ctx);
-	r = thread_start(&plugin->thread, 0, run_container, plugin->container);
+	r = thread_start(&plugin->thread, run_container, plugin->container);
 	if (r < 0)
 		return fail(err, r, "cannot start a thread: %s", strerror(-r));
 	plugin->running = true;
@@ -223,7 +223,7 @@ int run_oci_seccomp_notify_stop(void *state)
 		join_thread(plugin);
 	b4ns_container_free(plugin->container);
 	b4ns_ctx_free(plugin->ctx);
-	fd_close(&plugin->listener);
+	fd_drop(&plugin->listener);
 	free(plugin);
 	return 0;
 }

@@ -10,38 +10,34 @@ static const char *const folders[] = {
 	[ITEM_SERVICE] = LAYOUT_SERVICES,
 };
 
-static int check_address(const struct in6_addr *address, struct b4ns_error *err)
+static int check_address(const struct ip *address, struct b4ns_error *err)
 {
-	const char *flaw = address_flaw(address);
-	char text[INET6_ADDRSTRLEN];
+	const char *flaw = ip_flaw(address);
 
 	if (flaw)
 		return fail(err, -EINVAL, "%s is a %s address, which nodes cannot share",
-			    address_format(address, text), flaw);
+			    ip_format(address).text, flaw);
 	return 0;
 }
 
-int address_parse(const char *text, struct in6_addr *ret, struct b4ns_error *err)
+int layout_parse_ip(const char *text, struct ip *ret, struct b4ns_error *err)
 {
-	if (!address_read(text, strlen(text), ret))
+	if (!ip_parse(text, ret))
 		return fail(err, -EINVAL, "'%.64s' is not an IP address", text);
 	return check_address(ret, err);
 }
 
-int endpoint_parse(const char *text, struct endpoint *ret, struct b4ns_error *err)
+int layout_parse_endpoint(const char *text, struct endpoint *ret, struct b4ns_error *err)
 {
 	const char *colon = strrchr(text, ':');
-	struct in6_addr address;
-	unsigned int port;
+	unsigned long port;
 
-	if (!colon || !address_read(text, colon - text, &address) ||
-	    (strchr(text, ':') != colon && !strchr(text, '[')))
-		return fail(err, -EINVAL, "'%.64s' is not IP:PORT or [IPv6]:PORT", text);
-	if (parse_number(colon + 1, UINT16_MAX, &port) < 0 || port == 0)
+	if (endpoint_parse(text, ret))
+		return check_address(&ret->ip, err);
+	if (colon && !strchr(colon, ']') &&
+	    (!text_to_number(colon + 1, UINT16_MAX, &port) || !port))
 		return fail(err, -EINVAL, "the port of '%.64s' is not from 1 to 65535", text);
-	ret->address = address;
-	ret->port = port;
-	return check_address(&address, err);
+	return fail(err, -EINVAL, "'%.64s' is not IP:PORT or [IPv6]:PORT", text);
 }
 
 int layout_root(const char *prefix, char root[LAYOUT_ROOT_MAX], struct b4ns_error *err)
@@ -61,21 +57,20 @@ int layout_root(const char *prefix, char root[LAYOUT_ROOT_MAX], struct b4ns_erro
 
 char *layout_key(const struct item *item, const char *id, char key[LAYOUT_KEY_MAX])
 {
-	char dialled[ENDPOINT_TEXT_MAX];
-
 	if (item->kind == ITEM_NODE)
 		snprintf(key, LAYOUT_KEY_MAX, "%s%s", folders[item->kind], id);
 	else
 		snprintf(key, LAYOUT_KEY_MAX, "%s%s/%s", folders[item->kind],
-			 endpoint_format(&item->dialled, dialled), id);
+			 endpoint_format(&item->dialled).text, id);
 	return key;
 }
 
 char *layout_value(const struct item *item, char value[ENDPOINT_TEXT_MAX])
 {
-	if (item->kind == ITEM_NODE)
-		return address_format(&item->target.address, value);
-	return endpoint_format(&item->target, value);
+	snprintf(value, ENDPOINT_TEXT_MAX, "%s",
+		 item->kind == ITEM_NODE ? ip_format(&item->target.ip).text
+					 : endpoint_format(&item->target).text);
+	return value;
 }
 
 static int parse_redirect(const char *name, const char *value, struct item *item,
@@ -88,8 +83,8 @@ static int parse_redirect(const char *name, const char *value, struct item *item
 	if (!slash || !slash[1])
 		return fail(err, -EINVAL, "the key does not end in IP:PORT/NAME");
 	snprintf(dialled, sizeof(dialled), "%.*s", (int)(slash - name), name);
-	r = endpoint_parse(dialled, &item->dialled, err);
-	return r < 0 ? r : endpoint_parse(value, &item->target, err);
+	r = layout_parse_endpoint(dialled, &item->dialled, err);
+	return r < 0 ? r : layout_parse_endpoint(value, &item->target, err);
 }
 
 int layout_parse(const char *key, const char *value, struct item *ret, struct b4ns_error *err)
@@ -103,7 +98,7 @@ int layout_parse(const char *key, const char *value, struct item *ret, struct b4
 			continue;
 		*ret = (struct item){ .kind = kind };
 		if (kind == ITEM_NODE)
-			return address_parse(value, &ret->target.address, err);
+			return layout_parse_ip(value, &ret->target.ip, err);
 		return parse_redirect(key + length, value, ret, err);
 	}
 	return fail(err, -EINVAL, "the key is not under nodes/, ports/ or services/");

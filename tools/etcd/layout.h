@@ -9,7 +9,8 @@
  *	services/IP:PORT/BACKEND       = BACKEND_IP:PORT
  */
 
-#include "endpoint.h"
+#include "base/address.h"
+#include "util.h"
 
 #define LAYOUT_SERVICES "services/"
 
@@ -33,8 +34,8 @@ struct item {
 };
 
 /* These read an IP or IP:PORT that can stand in a key.  They return 0 or -EINVAL. */
-int address_parse(const char *text, struct in6_addr *ret, struct b4ns_error *err);
-int endpoint_parse(const char *text, struct endpoint *ret, struct b4ns_error *err);
+int layout_parse_ip(const char *text, struct ip *ret, struct b4ns_error *err);
+int layout_parse_endpoint(const char *text, struct endpoint *ret, struct b4ns_error *err);
 
 /* Writes "PREFIX/v1/"; @prefix may be NULL.  Returns 0 or -EINVAL. */
 int layout_root(const char *prefix, char root[LAYOUT_ROOT_MAX], struct b4ns_error *err);

@@ -21,7 +21,7 @@
 
 struct resident {
 	struct b4ns_container *container;
-	struct in6_addr addresses[2]; /* zeroes where it has none */
+	struct ip addresses[2]; /* zeroes where it has none */
 	LIST_ENTRY(resident) link;
 };
 
@@ -117,7 +117,7 @@ static void *read_loop(void *userdata)
 static int share_residents(struct member *member)
 {
 	struct resident *resident;
-	struct in6_addr *local;
+	struct ip *local;
 	size_t count = 0;
 
 	pthread_mutex_lock(&member->lock);
@@ -170,15 +170,15 @@ static void *write_loop(void *userdata)
 	return NULL;
 }
 
-static int parse_options(const struct cluster_options *options, struct in6_addr *node,
-			 unsigned int *ttl, struct b4ns_error *err)
+static int parse_options(const struct cluster_options *options, struct ip *node, unsigned long *ttl,
+			 struct b4ns_error *err)
 {
 	struct b4ns_error why;
 
 	*ttl = TTL_DEFAULT;
-	if (address_parse(options->node_address, node, &why) < 0)
+	if (layout_parse_ip(options->node_address, node, &why) < 0)
 		return fail(err, -EINVAL, "--node-address: %s", why.message);
-	if (options->ttl && (parse_number(options->ttl, TTL_MAX, ttl) < 0 || *ttl < TTL_MIN))
+	if (options->ttl && (!text_to_number(options->ttl, TTL_MAX, ttl) || *ttl < TTL_MIN))
 		return fail(err, -EINVAL, "--etcd-ttl: '%s' is not from %d to %d seconds",
 			    options->ttl, TTL_MIN, TTL_MAX);
 	return 0;
@@ -187,8 +187,8 @@ static int parse_options(const struct cluster_options *options, struct in6_addr 
 int member_check(const struct cluster_options *options, struct b4ns_error *err)
 {
 	scoped_store store = { 0 };
-	struct in6_addr node;
-	unsigned int ttl;
+	struct ip node;
+	unsigned long ttl;
 
 	return parse_options(options, &node, &ttl, err) ?: store_open(&store, options, err);
 }
@@ -200,7 +200,7 @@ static int reserve_redirects(struct table *table, const struct cluster_options *
 		scoped_string text = strndup(redirect, strcspn(redirect, "="));
 		struct endpoint dialled;
 
-		if (!text || (endpoint_parse(text, &dialled, NULL) == 0 &&
+		if (!text || (layout_parse_endpoint(text, &dialled, NULL) == 0 &&
 			      table_reserve(table, &dialled) < 0))
 			return -ENOMEM;
 	}
@@ -210,7 +210,7 @@ static int reserve_redirects(struct table *table, const struct cluster_options *
 static int start_task(struct member *member, struct task *task, void *(*loop)(void *),
 		      struct b4ns_error *err)
 {
-	int r = thread_start(&task->thread, 0, loop, member);
+	int r = thread_start(&task->thread, loop, member);
 
 	task->started = r == 0;
 	return r ? fail(err, r, "cannot start a thread for etcd: %s", strerror(-r)) : 0;
@@ -231,8 +231,8 @@ static void wait_for_first_table(struct member *member)
 static int set_up(struct member *member, const struct cluster_options *options,
 		  struct b4ns_error *err)
 {
-	struct in6_addr node;
-	unsigned int ttl;
+	struct ip node;
+	unsigned long ttl;
 	int r = parse_options(options, &node, &ttl, err);
 
 	r = r ?: store_open(&member->reader.store, options, err);
@@ -282,19 +282,19 @@ static struct resident *find_resident(struct member *member, struct b4ns_contain
 	return resident;
 }
 
-static struct in6_addr container_address(struct b4ns_container *container, int family)
+static struct ip container_address(struct b4ns_container *container, int family)
 {
 	struct sockaddr_storage address;
 
 	if (b4ns_container_get_address(container, family, &address) < 0)
-		return in6addr_any;
-	return endpoint_from_sockaddr((struct sockaddr *)&address).address;
+		return ip_any(AF_INET6);
+	return endpoint_from_sockaddr((struct sockaddr *)&address).ip;
 }
 
 static void remember_resident(struct member *member, struct b4ns_container *container)
 {
-	struct in6_addr ipv4 = container_address(container, AF_INET);
-	struct in6_addr ipv6 = container_address(container, AF_INET6);
+	struct ip ipv4 = container_address(container, AF_INET);
+	struct ip ipv6 = container_address(container, AF_INET6);
 	struct resident *resident;
 
 	pthread_mutex_lock(&member->lock);

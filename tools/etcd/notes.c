@@ -30,6 +30,6 @@ void note(struct notes *notes, int priority, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
-	make_printable(line);
+	text_sanitize(line);
 	notes->log(notes->userdata, priority, line);
 }

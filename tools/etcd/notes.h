@@ -13,4 +13,4 @@ struct notes {
 };
 
 /* Any thread. */
-void note(struct notes *notes, int priority, const char *format, ...) PRINTF_LIKE(3, 4);
+void note(struct notes *notes, int priority, const char *format, ...) PRINTF(3, 4);

@@ -21,7 +21,7 @@ struct claim {
 struct registry {
 	struct store *store;
 	struct notes *notes;
-	struct in6_addr node;
+	struct ip node;
 	unsigned int ttl;
 	int64_t lease, renew_at;
 	char owner[sizeof("0123456789abcdef")];
@@ -33,7 +33,7 @@ struct registry {
 	TAILQ_HEAD(, claim) claims;
 };
 
-struct registry *registry_new(struct store *store, const struct in6_addr *node, unsigned int ttl,
+struct registry *registry_new(struct store *store, const struct ip *node, unsigned int ttl,
 			      struct notes *notes)
 {
 	struct registry *registry;
@@ -96,7 +96,7 @@ static int want(struct registry *registry, const struct endpoint *dialled,
 /* pasta gives a container the host's address, which on other nodes has to go on meaning the host. */
 static bool is_host_address(struct registry *registry, const struct endpoint *dialled)
 {
-	if (!IN6_ARE_ADDR_EQUAL(&dialled->address, &registry->node))
+	if (!ip_equal(&dialled->ip, &registry->node))
 		return false;
 	if (!registry->told_of_host_address)
 		note(registry->notes, LOG_WARNING,
@@ -114,10 +114,9 @@ static int on_port(void *userdata, const struct b4ns_port *port)
 
 	if (port->protocol != IPPROTO_TCP || !port->owner)
 		return 0;
-	if (address_is_wildcard(&target.address) &&
-	    IN6_IS_ADDR_V4MAPPED(&target.address) == IN6_IS_ADDR_V4MAPPED(&registry->node))
-		target.address = registry->node;
-	if (address_flaw(&target.address))
+	if (ip_is_any(&target.ip) && ip_is_v4(&target.ip) == ip_is_v4(&registry->node))
+		target.ip = registry->node;
+	if (ip_flaw(&target.ip))
 		return 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
@@ -129,7 +128,7 @@ static int on_port(void *userdata, const struct b4ns_port *port)
 		dialled[count].port = port->container_port;
 		if (is_host_address(registry, &dialled[count]))
 			return 0;
-		count += !address_flaw(&dialled[count].address);
+		count += !ip_flaw(&dialled[count].ip);
 	}
 	for (size_t i = 0; i < count; i++)
 		if (want(registry, &dialled[i], &target) < 0)
@@ -170,7 +169,7 @@ static int renew(struct registry *registry, struct b4ns_error *err)
 
 static int join(struct registry *registry, struct b4ns_error *err)
 {
-	struct item item = { ITEM_NODE, .target.address = registry->node };
+	struct item item = { ITEM_NODE, .target.ip = registry->node };
 	char value[ENDPOINT_TEXT_MAX];
 	struct pair pair = { registry->node_key, layout_value(&item, value) };
 	struct claim *claim;

@@ -9,7 +9,7 @@
 struct registry;
 
 /* Returns NULL on failure.  @node is our own address. */
-struct registry *registry_new(struct store *store, const struct in6_addr *node, unsigned int ttl,
+struct registry *registry_new(struct store *store, const struct ip *node, unsigned int ttl,
 			      struct notes *notes);
 
 /* Revokes the lease, which deletes the keys. */

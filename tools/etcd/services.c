@@ -36,17 +36,18 @@ static int parse_backends(struct edit *edit, const char *backends, struct b4ns_e
 	if (!list)
 		return fail(err, -ENOMEM, "out of memory");
 	while ((item = strtok_r(rest, LIST_SEPARATORS, &rest))) {
-		char text[ENDPOINT_TEXT_MAX];
+		struct address_text name;
 		struct endpoint backend;
 
-		if (endpoint_parse(item, &backend, err) < 0)
+		if (layout_parse_endpoint(item, &backend, err) < 0)
 			return -EINVAL;
-		if (find_named(edit, endpoint_format(&backend, text)) >= 0)
+		name = endpoint_format(&backend);
+		if (find_named(edit, name.text) >= 0)
 			continue;
 		if (edit->n_named == SERVICE_BACKENDS_MAX)
 			return fail(err, -EINVAL, "a service has %d backends at most",
 				    SERVICE_BACKENDS_MAX);
-		memcpy(edit->named[edit->n_named++], text, sizeof(text));
+		memcpy(edit->named[edit->n_named++], name.text, sizeof(name.text));
 	}
 	return edit->n_named ? 0 : fail(err, -EINVAL, "no backend is given for %s", edit->name);
 }
@@ -76,9 +77,10 @@ static int begin_edit(struct edit *edit, struct store *store, const struct clust
 	int64_t r;
 
 	edit->service.kind = ITEM_SERVICE;
-	if (endpoint_parse(service, &edit->service.dialled, err) < 0)
+	if (layout_parse_endpoint(service, &edit->service.dialled, err) < 0)
 		return -EINVAL;
-	endpoint_format(&edit->service.dialled, edit->name);
+	snprintf(edit->name, sizeof(edit->name), "%s",
+		 endpoint_format(&edit->service.dialled).text);
 	r = (backends ? parse_backends(edit, backends, err) : 0) ?: store_open(store, options, err);
 	r = r ?: store_list(store, layout_key(&edit->service, "", folder), on_stored, edit, err);
 	return r < 0 ? (int)r : 0;
@@ -149,7 +151,7 @@ struct listing {
 
 static int on_listed(void *userdata, const struct pair *pair)
 {
-	char service[ENDPOINT_TEXT_MAX], backend[ENDPOINT_TEXT_MAX];
+	char backend[ENDPOINT_TEXT_MAX];
 	struct listing *listing = userdata;
 	struct b4ns_error err;
 	struct item item;
@@ -157,7 +159,7 @@ static int on_listed(void *userdata, const struct pair *pair)
 	if (layout_parse(pair->key, pair->value, &item, &err) < 0)
 		log_warning("ignoring the etcd entry '%.160s': %s", pair->key, err.message);
 	else
-		listing->fn(listing->userdata, endpoint_format(&item.dialled, service),
+		listing->fn(listing->userdata, endpoint_format(&item.dialled).text,
 			    layout_value(&item, backend));
 	return 0;
 }

@@ -35,8 +35,8 @@ struct table {
 	pthread_mutex_t lock;
 	struct b4ns_ctx *ctx;
 	struct notes *notes;
-	struct in6_addr node;
-	struct in6_addr *local; /* sorted */
+	struct ip node;
+	struct ip *local; /* sorted */
 	size_t n_local;
 
 	void *records, *places; /* tsearch(3) trees */
@@ -55,7 +55,7 @@ static int compare_keys(const void *a, const void *b)
 
 static int compare_addresses(const void *a, const void *b)
 {
-	return memcmp(a, b, sizeof(struct in6_addr));
+	return memcmp(a, b, sizeof(struct ip));
 }
 
 static void mark_one(struct table *table, struct place *place)
@@ -186,26 +186,25 @@ static const struct record *newest_port(const struct place *place)
 
 static void warn_of_rival(struct table *table, const struct record *winner)
 {
-	char dialled[ENDPOINT_TEXT_MAX], won[ENDPOINT_TEXT_MAX], lost[ENDPOINT_TEXT_MAX];
 	const struct record *record;
 
 	LIST_FOREACH(record, &winner->from->claims, claim_link) {
 		if (record->item.kind != ITEM_PORT ||
-		    IN6_ARE_ADDR_EQUAL(&record->item.target.address, &winner->item.target.address))
+		    ip_equal(&record->item.target.ip, &winner->item.target.ip))
 			continue;
 		note(table->notes, LOG_WARNING,
 		     "%s is registered at both %s and, earlier, %s; give each node its own subnet",
-		     endpoint_format(&winner->item.dialled, dialled),
-		     endpoint_format(&winner->item.target, won),
-		     endpoint_format(&record->item.target, lost));
+		     endpoint_format(&winner->item.dialled).text,
+		     endpoint_format(&winner->item.target).text,
+		     endpoint_format(&record->item.target).text);
 		return;
 	}
 }
 
 static bool is_local(const struct table *table, const struct record *port)
 {
-	return IN6_ARE_ADDR_EQUAL(&port->item.target.address, &table->node) ||
-	       (table->n_local && bsearch(&port->item.dialled.address, table->local, table->n_local,
+	return ip_equal(&port->item.target.ip, &table->node) ||
+	       (table->n_local && bsearch(&port->item.dialled.ip, table->local, table->n_local,
 					  sizeof(*table->local), compare_addresses));
 }
 
@@ -220,7 +219,8 @@ static void add_target(struct targets *targets, const struct endpoint *endpoint)
 		return;
 	if (targets->count++)
 		targets->text[targets->length++] = ',';
-	targets->length += strlen(endpoint_format(endpoint, targets->text + targets->length));
+	targets->length +=
+		sprintf(targets->text + targets->length, "%s", endpoint_format(endpoint).text);
 }
 
 /*
@@ -248,32 +248,30 @@ static void collect_targets(struct table *table, const struct place *place, stru
 
 static int install(struct table *table, struct place *place)
 {
-	char dialled[ENDPOINT_TEXT_MAX];
+	struct address_text dialled = endpoint_format(&place->endpoint);
 	struct targets targets;
 	struct b4ns_error err;
 
 	targets.count = targets.length = 0;
 	collect_targets(table, place, &targets);
-	endpoint_format(&place->endpoint, dialled);
 	if (targets.count) {
-		int r = b4ns_redirect_set(table->ctx, dialled, targets.text, 0, &err);
+		int r = b4ns_redirect_set(table->ctx, dialled.text, targets.text, 0, &err);
 
 		if (r == 0)
 			place->installed = true;
 		if (r == 0 || r == -ENOMEM)
 			return r;
-		note(table->notes, LOG_WARNING, "ignoring etcd's entries for %s: %s", dialled,
+		note(table->notes, LOG_WARNING, "ignoring etcd's entries for %s: %s", dialled.text,
 		     err.message);
 	}
 	if (place->installed)
-		b4ns_redirect_remove(table->ctx, dialled, NULL);
+		b4ns_redirect_remove(table->ctx, dialled.text, NULL);
 	place->installed = false;
 	return 0;
 }
 
 static int install_peers(struct table *table)
 {
-	char address[INET6_ADDRSTRLEN];
 	scoped_string list = NULL;
 	const struct record *node;
 	struct b4ns_error err;
@@ -283,9 +281,9 @@ static int install_peers(struct table *table)
 
 	if (!out)
 		return -ENOMEM;
-	fputs(address_format(&table->node, address), out);
+	fputs(ip_format(&table->node).text, out);
 	LIST_FOREACH(node, &table->nodes, claim_link)
-		fprintf(out, ",%s", address_format(&node->item.target.address, address));
+		fprintf(out, ",%s", ip_format(&node->item.target.ip).text);
 	r = ferror(out);
 	if (fclose(out) != 0 || r || !list)
 		return -ENOMEM;
@@ -315,7 +313,7 @@ static int flush(struct table *table)
 	return table->nodes_dirty ? install_peers(table) : 0;
 }
 
-struct table *table_new(struct b4ns_ctx *ctx, const struct in6_addr *node, struct notes *notes)
+struct table *table_new(struct b4ns_ctx *ctx, const struct ip *node, struct notes *notes)
 {
 	struct table *table = malloc(sizeof(*table));
 
@@ -377,7 +375,7 @@ bool table_has(struct table *table, const char *key)
 	return record_find(table, key);
 }
 
-void table_set_local(struct table *table, struct in6_addr *local, size_t count)
+void table_set_local(struct table *table, struct ip *local, size_t count)
 {
 	scoped_lock(&table->lock);
 	struct record *record;

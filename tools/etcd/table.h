@@ -12,7 +12,7 @@
 struct table;
 
 /* Returns NULL if there is no memory.  @node is our own address. */
-struct table *table_new(struct b4ns_ctx *ctx, const struct in6_addr *node, struct notes *notes);
+struct table *table_new(struct b4ns_ctx *ctx, const struct ip *node, struct notes *notes);
 void table_free(struct table *table);
 
 /* Leaves the redirect for @dialled to the operator.  Returns 0 or -ENOMEM. */
@@ -28,7 +28,7 @@ void table_sweep(struct table *table);
 bool table_has(struct table *table, const char *key);
 
 /* Names our own containers, which keep their addresses whatever other nodes say.  Frees @local. */
-void table_set_local(struct table *table, struct in6_addr *local, size_t count);
+void table_set_local(struct table *table, struct ip *local, size_t count);
 
 /* Returns 0, or -ENOMEM if something is left for the next call. */
 int table_flush(struct table *table);

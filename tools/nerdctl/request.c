@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "endpoint.h"
+#include "base/address.h"
 #include "keeper/handover.h"
 #include "options.h"
 
@@ -74,8 +74,8 @@ static int format_host(const char *address, uint16_t port, char ret[ENDPOINT_TEX
 
 	if (!address || !*address)
 		snprintf(ret, ENDPOINT_TEXT_MAX, "%u", port);
-	else if (address_read(address, strlen(address), &host.address))
-		endpoint_format(&host, ret);
+	else if (ip_parse(address, &host.ip))
+		snprintf(ret, ENDPOINT_TEXT_MAX, "%s", endpoint_format(&host).text);
 	else
 		return fail(err, -EINVAL, "\"parentIP\": '%.60s' is no IP address", address);
 	return 0;

@@ -57,7 +57,7 @@ static void connection_free(struct connection *c)
 	inbox->n_connections--;
 	inbox->bytes -= c->room;
 	loop_close(inbox->loop, &c->watch);
-	fd_close(&c->fd);
+	fd_drop(&c->fd);
 	free(c->text);
 	free(c);
 	if (!inbox->n_connections)

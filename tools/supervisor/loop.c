@@ -28,7 +28,7 @@ void loop_close(struct loop *loop, struct watch *watch)
 {
 	/* Closing is not enough while another process has a copy. */
 	loop_unwatch(loop, watch);
-	fd_close(&watch->fd);
+	fd_drop(&watch->fd);
 }
 
 void timer_start(struct loop *loop, struct timer *timer, int delay_ms)

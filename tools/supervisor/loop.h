@@ -9,9 +9,6 @@
 
 #include "util.h"
 
-#define container_of(pointer, type, member) \
-	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
-
 struct watch {
 	int fd;
 	void (*ready)(struct watch *watch, uint32_t events);

@@ -14,7 +14,7 @@ int ignore_list_append(char **list, const char *subnets)
 	for (size_t length; (length = next_word(&subnets, LIST_SEPARATORS)); subnets += length) {
 		scoped_string word = strndup(subnets, length);
 
-		if (!word || (strcasecmp(word, "auto") != 0 && list_append(list, word) < 0))
+		if (!word || (strcasecmp(word, "auto") != 0 && comma_list_append(list, word) < 0))
 			return -ENOMEM;
 	}
 	return 0;
@@ -22,9 +22,9 @@ int ignore_list_append(char **list, const char *subnets)
 
 static int parse_descriptor(const char *text, int *ret, struct b4ns_error *err)
 {
-	unsigned int fd;
+	unsigned long fd;
 
-	if (parse_number(text, INT_MAX, &fd) < 0 || fcntl((int)fd, F_GETFD) < 0)
+	if (!text_to_number(text, INT_MAX, &fd) || fcntl((int)fd, F_GETFD) < 0)
 		return fail(err, -EBADF, "'%.60s' is no open descriptor", text);
 	*ret = (int)fd;
 	return 0;
@@ -38,7 +38,7 @@ static int take_option(struct options *options, int option, const char *value,
 	switch (option) {
 	case 'p':
 		r = b4ns_publish_check(value, err);
-		return r < 0 ? r : list_append(&options->publish, value);
+		return r < 0 ? r : comma_list_append(&options->publish, value);
 	case OPTION_SOCKET:
 		options->socket_path = value;
 		break;
@@ -56,7 +56,7 @@ static int take_option(struct options *options, int option, const char *value,
 	case OPTION_OUTBOUND_ADDRESS:
 		if (!value[strspn(value, LIST_SEPARATORS)])
 			return fail(err, -EINVAL, "it needs an address");
-		return list_append(&options->defaults.outbound_address, value);
+		return comma_list_append(&options->defaults.outbound_address, value);
 	case OPTION_REDIRECT:
 		options->redirects[options->cluster.n_redirects++] = value;
 		return apply_redirect(NULL, value, err);

@@ -106,7 +106,7 @@ static int change(struct json_object *survey, const char *command, char **words,
 	for (; *words; words++) {
 		if (b4ns_publish_check(*words, err) < 0)
 			return -EINVAL;
-		if (list_append(&specs, *words) < 0)
+		if (comma_list_append(&specs, *words) < 0)
 			return fail(err, -ENOMEM, "out of memory");
 	}
 	if (!name && !strcmp(command, "remove") && specs && strchr(specs, ':'))

@@ -41,7 +41,7 @@ static void stop_predecessor(const char *listener)
 	if (sock < 0 || getsockopt(sock, SOL_SOCKET, SO_PEERCRED, &peer, &length) < 0)
 		return;
 	process = open_pidfd(peer.pid);
-	fd_close(&sock);
+	fd_drop(&sock);
 	if (process >= 0 && syscall(SYS_pidfd_send_signal, process, SIGTERM, NULL, 0) == 0)
 		poll(&(struct pollfd){ .fd = process, .events = POLLIN }, 1, STOP_PATIENCE_MS);
 }

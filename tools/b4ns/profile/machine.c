@@ -93,11 +93,11 @@ static int resolve_errno(struct json_object *object, const char *name_key, const
 			 struct b4ns_error *err)
 {
 	const char *name = json_member_string(object, name_key);
-	unsigned int value = 0;
+	unsigned long value = 0;
 
 	if (!name)
 		return 0;
-	if (parse_number(name, MAX_ERRNO, &value) < 0) {
+	if (!text_to_number(name, MAX_ERRNO, &value)) {
 		while (++value <= MAX_ERRNO && strcmp(strerrorname_np((int)value) ?: "", name) != 0)
 			;
 		if (value > MAX_ERRNO)

@@ -57,7 +57,7 @@ static const struct option options[] = {
 
 static int append(char **list, const char *item, struct b4ns_error *err)
 {
-	return list_append(list, item) < 0 ? fail(err, -ENOMEM, "out of memory") : 0;
+	return comma_list_append(list, item) < 0 ? fail(err, -ENOMEM, "out of memory") : 0;
 }
 
 static int take_option(struct run *run, int option, struct b4ns_error *err)

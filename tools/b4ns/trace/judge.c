@@ -15,7 +15,7 @@ static const char stubborn_options[] =
 	"IP_LOCAL_PORT_RANGE IPV6_TRANSPARENT IPV6_FLOWINFO_SEND IPV6_HOPOPTS IPV6_DSTOPTS "
 	"IPV6_RTHDR TCP_MD5SIG TCP_MD5SIG_EXT TCP_REPAIR TCP_SAVE_SYN";
 
-PRINTF_LIKE(3, 4)
+PRINTF(3, 4)
 static int add_flag(struct flag_list *flags, const char *reason, const char *format, ...)
 {
 	struct flag *flag;
@@ -91,7 +91,7 @@ static int judge_connect(struct traced_socket *socket, const struct call *call)
 	socket->dialled = true;
 	if (!socket->peer.family)
 		return 0;
-	if (address_flaw(&socket->peer.ip))
+	if (ip_flaw(&socket->peer.ip))
 		r = add_flag(&socket->flags, REASON(LOCAL), "%s means the container itself",
 			     socket->peer.text);
 	if (!strcmp(socket->type, "SOCK_DGRAM"))
@@ -110,7 +110,7 @@ static int judge_connect(struct traced_socket *socket, const struct call *call)
 
 static int judge_listen(struct traced_socket *socket)
 {
-	if (!socket->local.family || !address_is_loopback(&socket->local.ip))
+	if (!socket->local.family || !ip_is_loopback(&socket->local.ip))
 		return 0;
 	return add_flag(&socket->flags, REASON(LOCAL), "%s cannot be published",
 			socket->local.text);
@@ -118,7 +118,7 @@ static int judge_listen(struct traced_socket *socket)
 
 static int judge_client(struct traced_socket *socket)
 {
-	if (socket->peer.family && address_is_loopback(&socket->peer.ip))
+	if (socket->peer.family && ip_is_loopback(&socket->peer.ip))
 		return add_flag(&socket->flags, REASON(LOOPBACK_CLIENT),
 				"its client, %s, is on the loopback", socket->peer.text);
 	if (socket->peer.family == AF_INET6)

@@ -135,9 +135,9 @@ bool address_find(const char *text, struct address *ret)
 	if (!quote)
 		return false;
 	snprintf(name, sizeof(name), "%.*s", (int)strcspn(quote + 1, "\""), quote + 1);
-	if (!address_read(name, strlen(name), &ret->ip))
+	if (!ip_parse(name, &ret->ip))
 		return false;
-	ret->family = IN6_IS_ADDR_V4MAPPED(&ret->ip) ? AF_INET : AF_INET6;
+	ret->family = ip_is_v4(&ret->ip) ? AF_INET : AF_INET6;
 	snprintf(ret->text, sizeof(ret->text), strchr(name, ':') ? "[%s]:%hu" : "%s:%hu", name,
 		 (unsigned short)strtoul(strchr(port, '(') + 1, NULL, 10));
 	return true;

@@ -3,7 +3,8 @@
 
 /* What "strace -f -y -s0" prints. */
 
-#include "endpoint.h"
+#include "base/address.h"
+#include "util.h"
 
 /* name(arguments) = result */
 struct call {
@@ -40,7 +41,7 @@ void strip_annotations(char *text);
 
 struct address {
 	int family; /* AF_INET for a mapped address too */
-	struct in6_addr ip;
+	struct ip ip;
 	char text[ENDPOINT_TEXT_MAX]; /* as the program spelt it */
 };
 

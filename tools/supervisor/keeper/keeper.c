@@ -207,7 +207,7 @@ static int prepare_process(struct keeper *keeper)
 
 	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
 		;
-	fd_close(&fd);
+	fd_drop(&fd);
 	raise_descriptor_limit();
 	/* One heap, from which large blocks go straight back to the kernel. */
 	mallopt(M_ARENA_MAX, 1);
@@ -264,7 +264,7 @@ static void close_main_socket(struct keeper *keeper)
 {
 	owned_file_remove(&keeper->socket_file);
 	inbox_close(&keeper->door.inbox);
-	fd_close(&keeper->socket);
+	fd_drop(&keeper->socket);
 }
 
 static void serve(struct keeper *keeper)

@@ -18,4 +18,4 @@ int systemd_connect(void);
 void systemd_barrier(int sock);
 
 /* Sends "KEY=VALUE" lines, with @fd unless that is negative.  Returns whether they were sent. */
-bool systemd_notify(int sock, int fd, const char *format, ...) PRINTF_LIKE(3, 4);
+bool systemd_notify(int sock, int fd, const char *format, ...) PRINTF(3, 4);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "control.h"
 
-#include <string.h>
+#include <stdio.h>
 
-#include "endpoint.h"
+#include "base/address.h"
 #include "ports.h"
 #include "unixsock.h"
 
@@ -77,7 +77,7 @@ static int list_port(void *userdata, const struct b4ns_port *port)
 
 	if (listing->unowned_only && port->owner)
 		return 0;
-	address_format(&host.address, next.address);
+	snprintf(next.address, sizeof(next.address), "%.45s", ip_format(&host.ip).text);
 	if (extend(open, &next))
 		return 0;
 	if (!flush_range(listing->array, open))

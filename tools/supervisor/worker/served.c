@@ -7,8 +7,6 @@
 #include "log.h"
 #include "ports.h"
 
-#define STACK_SIZE (512 << 10)
-
 struct served *served_find(struct worker *worker, uint64_t owner)
 {
 	struct served *served;
@@ -155,7 +153,7 @@ static int add_listener(struct served *served, const struct item *item, int fd,
 
 	if (r < 0)
 		return r;
-	r = served->has_thread ? 0 : thread_start(&served->thread, STACK_SIZE, serve, served);
+	r = served->has_thread ? 0 : thread_start(&served->thread, serve, served);
 	served->has_thread = r == 0;
 	if (r == 0)
 		r = b4ns_container_add_listener(served->container, fd, item->pid,
