@@ -1,11 +1,14 @@
 # From the bottom up. A folder may use only those before it, which .ci/layers checks.
 sources = []
 subdir('base')
+subdir('report')
 subdir('socket')
 subdir('seccomp')
 subdir('net')
-subdir('caller')
+subdir('publish')
 subdir('relay')
+subdir('caller')
+subdir('names')
 subdir('accept')
 subdir('connect')
 subdir('direct')

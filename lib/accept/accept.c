@@ -7,9 +7,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
-#include "api/container.h"
 #include "caller/holders.h"
-#include "caller/names.h"
 #include "caller/setsockopt.h"
 #include "relay/relay.h"
 #include "socket/socket.h"
@@ -47,8 +45,8 @@ static int deliver(const struct acceptance *call, int fd, ino_t inode, const str
 static const struct options *inherited_options(const struct acceptance *call,
 					       const struct client *client)
 {
-	struct b4ns_container *container = call->service->container;
-	struct inheritance **kept = &container->inbound.inheritance;
+	struct inbound *inbound = call->service->inbound;
+	struct inheritance **kept = &inbound->inheritance;
 	struct service *service = call->service;
 	struct options *options;
 
@@ -60,7 +58,8 @@ static const struct options *inherited_options(const struct acceptance *call,
 		return options;
 	(*kept)->cookie = 0;
 	(*kept)->read_at = time_now();
-	if (caller_options(call->request, call->listener->fd, AF_INET, USE_INHERITED, options) < 0)
+	if (caller_options(inbound->callers, call->request, call->listener->fd, AF_INET,
+			   USE_INHERITED, options) < 0)
 		return NULL;
 	(*kept)->cookie = call->cookie;
 	service->defers = options_get(options, IPPROTO_TCP, TCP_DEFER_ACCEPT);
@@ -72,17 +71,17 @@ static const struct options *inherited_options(const struct acceptance *call,
 static enum b4ns_reason dress(const struct acceptance *call, struct client *client)
 {
 	struct service *service = call->service;
-	struct b4ns_container *container = service->container;
+	struct inbound *inbound = service->inbound;
 	struct label label = { LABEL_LOCAL,
 			       call->listener->family,
-			       { container->address[0], service->key.port } };
+			       { inbound->network->address[0], service->key.port } };
 	const struct options *options = inherited_options(call, client);
 
 	if (!options)
 		return B4NS_REASON_RESOURCES;
 	if (options->foreign || options_apply(options, client->fd, AF_INET) < 0)
 		return B4NS_REASON_SOCKET_OPTION;
-	return name_socket(container, client->fd, AF_INET, &label, &client->inode) < 0
+	return name_socket(inbound->callers, client->fd, AF_INET, &label, &client->inode) < 0
 		       ? B4NS_REASON_RESOURCES
 		       : B4NS_REASON_NONE;
 }
@@ -139,7 +138,7 @@ static int pass_native(const struct acceptance *call, int *fd, const struct endp
 	struct endpoint real;
 	int r;
 
-	if (relay_find_client(service->container, peer, service->key.port, &real))
+	if (relay_find_client(service->inbound->relay, peer, service->key.port, &real))
 		peer = shown(call, &real, peer);
 	r = deliver(call, *fd, 0, peer);
 	/* It cannot go back into the backlog, so it gets a doorbell like any other. */
@@ -223,38 +222,38 @@ static int recover(struct request *request, const struct snapshot *listener)
 }
 
 /* Fetches the listener, and returns its service or NULL. The one of the last call is known already. */
-static struct service *identify(const struct request *request, struct snapshot *socket,
-				uint64_t *cookie)
+static struct service *identify(struct inbound *inbound, const struct request *request,
+				struct snapshot *socket, uint64_t *cookie)
 {
-	struct b4ns_container *container = request->container;
-	struct regular *last = &container->inbound.regular;
+	struct regular *last = &inbound->regular;
 
-	*socket = (struct snapshot){ .fd = task_fetch(request, request_fd(request)) };
+	*socket = (struct snapshot){ .fd = task_fetch(inbound->callers, request,
+						      request_fd(request)) };
 	*cookie = socket_cookie(socket->fd, SO_COOKIE);
 	if (*cookie == 0)
 		return NULL;
 	if (*cookie != last->cookie) {
-		if (snapshot_fill(container, socket) < 0 || !snapshot_is_stream(socket) ||
-		    socket->netns != container->network.own->cookie)
+		if (snapshot_fill(inbound->callers, socket) < 0 || !snapshot_is_stream(socket) ||
+		    socket->netns != inbound->network->own->cookie)
 			return NULL;
 		*last = (struct regular){ *cookie, socket->family, socket->local };
 	}
 	socket->family = last->family;
 	socket->local = last->local;
 	if (socket_get(socket->fd, SOL_SOCKET, SO_ACCEPTCONN) <= 0 ||
-	    !inbound_reaches(container, &socket->local.ip))
+	    !inbound_reaches(inbound, &socket->local.ip))
 		return NULL;
-	return service_find(container, socket->local.port, IPPROTO_TCP);
+	return service_find(inbound, socket->local.port, IPPROTO_TCP);
 }
 
-int accept_try(struct request *request, struct snapshot *socket)
+int accept_try(struct inbound *inbound, struct request *request, struct snapshot *socket)
 {
 	struct acceptance call = { request, .listener = socket, .flags = (int)request->args[3] };
 	int r;
 
 	if (call.flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC))
 		return ANSWER_CONTINUE;
-	call.service = identify(request, socket, &call.cookie);
+	call.service = identify(inbound, request, socket, &call.cookie);
 	if ((r = recover(request, socket)) >= 0)
 		return r;
 	if (!call.service)
@@ -270,21 +269,20 @@ int accept_try(struct request *request, struct snapshot *socket)
 	return r == -EAGAIN && call.blocking ? ANSWER_LATER : r;
 }
 
-int on_accept(struct request *request)
+int on_accept(struct inbound *inbound, struct request *request)
 {
-	struct b4ns_container *container = request->container;
 	scoped_snapshot socket = { .fd = -1 };
 	struct task *task;
 	int answer;
 
-	if (container->inbound.by_port.count == 0 || !request_may_write(request))
+	if (inbound->by_port.count == 0 || !request_may_write(request))
 		return ANSWER_CONTINUE;
-	answer = accept_try(request, &socket);
-	if (answer != ANSWER_CONTINUE && task_get(request, &task) == 0)
+	answer = accept_try(inbound, request, &socket);
+	if (answer != ANSWER_CONTINUE && task_get(inbound->callers, request, &task) == 0)
 		task->serves = true;
 	/* After a former supervisor's ADDFD, the caller's state no longer tells of signals. */
 	if (answer == ANSWER_LATER &&
-	    (request->slot->installing || waiter_add(request, socket.fd) < 0))
+	    (request->slot->installing || waiter_add(inbound, request, socket.fd) < 0))
 		return ANSWER_CONTINUE;
 	return answer;
 }

@@ -1,37 +1,38 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "accept/bell.h"
 
-#include "api/container.h"
+#include "accept/inbound.h"
 #include "socket/socket.h"
 
 /* The doorbell rings at the container's own address, so that a server on its loopback stays private. */
 static const struct device_address *choose_address(const struct service *service,
 						   const struct ip *client)
 {
-	struct b4ns_container *container = service->container;
-	bool unknown = container->listeners.foreign && !service->listens[0] && !service->listens[1];
+	struct inbound *inbound = service->inbound;
+	bool unknown = inbound->callers->listeners->foreign && !service->listens[0] &&
+		       !service->listens[1];
 	const struct device_address *address = NULL;
 	bool v6 = !ip_is_v4(client) && service->listens[1];
 
 	if (v6)
-		address = network_own_address(container, AF_INET6, false);
+		address = network_own_address(inbound->network, AF_INET6, false);
 	if (!address && v6)
-		address = network_own_address(container, AF_INET6, true);
+		address = network_own_address(inbound->network, AF_INET6, true);
 	if (!address && (service->listens[0] || unknown))
-		address = network_own_address(container, AF_INET, false);
+		address = network_own_address(inbound->network, AF_INET, false);
 	return address;
 }
 
 static int connect_bell(struct service *service, const struct ip *address, int device,
 			bool hold_ack, struct bell *ret)
 {
-	struct b4ns_container *container = service->container;
+	struct inbound *inbound = service->inbound;
 	struct endpoint to = { *address, service->key.port };
 	int r;
 
 	ret->device = device;
-	ret->fd =
-		network_socket(container, container->network.own, ip_family(address), SOCK_STREAM);
+	ret->fd = network_socket(inbound->network, inbound->network->own, ip_family(address),
+				 SOCK_STREAM);
 	if (ret->fd < 0)
 		return -ENOBUFS;
 	r = hold_ack ? socket_set(ret->fd, IPPROTO_TCP, TCP_QUICKACK, 0) : 0;
@@ -49,7 +50,7 @@ static int connect_bell(struct service *service, const struct ip *address, int d
 
 void bell_unprime(struct service *service)
 {
-	struct bells *bells = &service->container->inbound.bells;
+	struct bells *bells = &service->inbound->bells;
 
 	if (bells->primed_for != service)
 		return;
@@ -59,7 +60,7 @@ void bell_unprime(struct service *service)
 
 bool bell_misfired(struct service *service, const struct endpoint *from)
 {
-	const struct bells *bells = &service->container->inbound.bells;
+	const struct bells *bells = &service->inbound->bells;
 
 	if (bells->primed_for != service || !endpoint_equal(&bells->primed.from, from))
 		return false;
@@ -70,7 +71,7 @@ bool bell_misfired(struct service *service, const struct endpoint *from)
 /* If the listener has gone meanwhile, the ACK is answered by a reset. */
 static bool fire_primed(struct service *service, const struct ip *address, struct bell *ret)
 {
-	struct bells *bells = &service->container->inbound.bells;
+	struct bells *bells = &service->inbound->bells;
 
 	if (bells->primed_for != service || !ip_equal(&bells->primed.from.ip, address))
 		return false;
@@ -98,25 +99,25 @@ int bell_ring(struct service *service, const struct ip *client, struct bell *ret
 	return r;
 }
 
-static void close_spent(struct b4ns_container *container)
+static void close_spent(struct inbound *inbound)
 {
-	struct bells *bells = &container->inbound.bells;
+	struct bells *bells = &inbound->bells;
 
 	/* A reset leaves neither end in TIME_WAIT. */
 	if (bells->spent.fd >= 0)
-		network_recycle(container, &bells->spent.fd, ip_family(&bells->spent.from.ip));
+		network_recycle(inbound->network, &bells->spent.fd,
+				ip_family(&bells->spent.from.ip));
 	fd_drop(&bells->far_end);
 }
 
 /* While the program deals with one client, we do most of the handshake for the next. */
 static void on_retire(struct chore *chore)
 {
-	struct b4ns_container *container =
-		container_of(chore, struct b4ns_container, inbound.bells.retire);
-	struct bells *bells = &container->inbound.bells;
+	struct inbound *inbound = container_of(chore, struct inbound, bells.retire);
+	struct bells *bells = &inbound->bells;
 	struct service *service = bells->spent_for;
 
-	close_spent(container);
+	close_spent(inbound);
 	if (service_is_steady(service) && service->plain && service->n_clients == 0 &&
 	    !bells->primed_for &&
 	    connect_bell(service, &bells->spent.from.ip, bells->spent.device, true,
@@ -126,17 +127,17 @@ static void on_retire(struct chore *chore)
 
 void bell_retire(struct service *service, struct bell *bell, int *far_end)
 {
-	struct b4ns_container *container = service->container;
-	struct bells *bells = &container->inbound.bells;
+	struct inbound *inbound = service->inbound;
+	struct bells *bells = &inbound->bells;
 
 	if (bell->fd < 0)
 		return;
-	close_spent(container);
+	close_spent(inbound);
 	bells->spent_for = service;
 	bells->spent = *bell;
 	bell->fd = -1;
 	bells->far_end = fd_take(far_end);
-	chore_add(&container->loop, &bells->retire);
+	chore_add(inbound->loop, &bells->retire);
 }
 
 void bells_init(struct bells *bells)

@@ -5,21 +5,19 @@
 
 #include <linux/netlink.h>
 
-#include "api/container.h"
-
-struct mnl_socket *inbound_diag(struct b4ns_container *container)
+struct mnl_socket *inbound_diag(struct inbound *inbound)
 {
 	struct netns_order order = { AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG };
 
-	if (!container->inbound.diag && netns_open(container->network.own->netns, &order, 1) == 0 &&
-	    netlink_adopt(&order.fd, &container->inbound.diag) < 0)
+	if (!inbound->diag && netns_open(inbound->network->own->netns, &order, 1) == 0 &&
+	    netlink_adopt(&order.fd, &inbound->diag) < 0)
 		fd_drop(&order.fd);
-	return container->inbound.diag;
+	return inbound->diag;
 }
 
 /* What one dump of the container's listeners has found. */
 struct census {
-	struct b4ns_container *container;
+	struct inbound *inbound;
 	struct listener_info *listeners;
 	size_t count;
 	int error;
@@ -30,7 +28,7 @@ static void count_listener(void *userdata, const struct listener_info *listener)
 	struct census *census = userdata;
 	struct listener_info *entry;
 
-	if (!inbound_reaches(census->container, &listener->local.ip))
+	if (!inbound_reaches(census->inbound, &listener->local.ip))
 		return;
 	entry = ARRAY_APPEND(census->listeners, census->count);
 	if (entry)
@@ -41,19 +39,19 @@ static void count_listener(void *userdata, const struct listener_info *listener)
 
 static int take_census(struct census *census, uint16_t port)
 {
-	struct mnl_socket *diag = inbound_diag(census->container);
+	struct mnl_socket *diag = inbound_diag(census->inbound);
 	int r = diag ? diag_listeners(diag, port, count_listener, census) ?: census->error
 		     : -EMFILE;
 
 	if (is_shortage(r))
-		timer_start(&census->container->loop, &census->container->inbound.recheck, SEC);
+		timer_start(census->inbound->loop, &census->inbound->recheck, SEC);
 	return r;
 }
 
 /* Without sock_diag, what listen(2) has told us stands. */
 void service_rediscover(struct service *service)
 {
-	struct census census = { service->container };
+	struct census census = { service->inbound };
 
 	if (take_census(&census, service->key.port) == 0) {
 		service->listens[0] = service->listens[1] = false;
@@ -66,7 +64,7 @@ void service_rediscover(struct service *service)
 
 /* Which vacant ports the container is to take. */
 struct wish {
-	struct b4ns_container *container;
+	struct inbound *inbound;
 	uint8_t ports[(UINT16_MAX + 1) / 8];
 	bool failed;
 };
@@ -79,14 +77,14 @@ static void wish_for(struct wish *wish, uint16_t port)
 static bool on_offer(void *userdata, struct port *port)
 {
 	struct wish *wish = userdata;
-	struct b4ns_container *container = wish->container;
+	struct inbound *inbound = wish->inbound;
 	uint16_t number = port->container_port;
 	struct service *service;
 
-	if (!port->owner && port->protocol == IPPROTO_TCP && !container->listeners.foreign &&
-	    !(wish->ports[number / 8] & 1 << number % 8))
+	if (!port->owner && port->protocol == IPPROTO_TCP &&
+	    !inbound->callers->listeners->foreign && !(wish->ports[number / 8] & 1 << number % 8))
 		return false;
-	service = service_get(container, number, port->protocol);
+	service = service_get(inbound, number, port->protocol);
 	if (service && gate_new(service, port))
 		return true;
 	wish->failed = true;
@@ -95,39 +93,38 @@ static bool on_offer(void *userdata, struct port *port)
 
 static void take_ports(struct wish *wish)
 {
-	struct b4ns_container *container = wish->container;
+	struct inbound *inbound = wish->inbound;
 
-	if (ports_offer(container, on_offer, wish) > 0)
-		report_change(container);
+	if (ports_offer(&inbound->owner, on_offer, wish) > 0)
+		report_change(inbound->reporter);
 	if (wish->failed)
-		timer_start(&container->loop, &container->inbound.recheck, SEC);
+		timer_start(inbound->loop, &inbound->recheck, SEC);
 }
 
-static void drop_lost_gates(struct b4ns_container *container)
+static void drop_lost_gates(struct inbound *inbound)
 {
-	container->inbound.n_exported = 0;
-	list_for_each(struct service, service, &container->inbound.services, link) {
+	inbound->n_exported = 0;
+	list_for_each(struct service, service, &inbound->services, link) {
 		list_for_each(struct gate, gate, &service->gates, link) {
-			if (!port_belongs_to(container, gate->port))
+			if (!port_belongs_to(&inbound->owner, gate->port))
 				gate_free(gate);
 			else if (gate->port->flags & B4NS_PORT_EXPORTED)
-				container->inbound.n_exported += ip_is_v4(&gate->port->host.ip);
+				inbound->n_exported += ip_is_v4(&gate->port->host.ip);
 		}
 		if (list_empty(&service->gates))
 			service_free(service);
 	}
 }
 
-static void survey_all(struct b4ns_container *container)
+static void survey_all(struct inbound *inbound)
 {
-	struct inbound *inbound = &container->inbound;
-	struct census census = { container };
-	struct wish wish = { container };
+	struct census census = { inbound };
+	struct wish wish = { inbound };
 	bool counted = false;
 
-	drop_lost_gates(container);
+	drop_lost_gates(inbound);
 	take_ports(&wish);
-	if (inbound->by_port.count > 0 || container->ctx->ports.n_vacant > 0)
+	if (inbound->by_port.count > 0 || inbound->owner.table->n_vacant > 0)
 		counted = take_census(&census, 0) == 0;
 	for (size_t i = 0; i < census.count; i++)
 		wish_for(&wish, census.listeners[i].local.port);
@@ -139,7 +136,7 @@ static void survey_all(struct b4ns_container *container)
 			service->listens[0] = service->listens[1] = false;
 	for (size_t i = 0; i < census.count; i++) {
 		struct service *service =
-			service_find(container, census.listeners[i].local.port, IPPROTO_TCP);
+			service_find(inbound, census.listeners[i].local.port, IPPROTO_TCP);
 
 		if (service)
 			service_note_listener(service, &census.listeners[i]);
@@ -149,32 +146,30 @@ static void survey_all(struct b4ns_container *container)
 		service_update_gates(service);
 }
 
-void inbound_sync(struct b4ns_container *container)
+void inbound_sync(struct inbound *inbound)
 {
-	struct inbound *inbound = &container->inbound;
 	bool first = !inbound->synced;
 
-	if (!inbound_is_served(container) ||
-	    (inbound->synced && inbound->generation == container->ctx->ports.generation))
+	if (!inbound_is_served(inbound) ||
+	    (inbound->synced && inbound->generation == inbound->owner.table->generation))
 		return;
 	if (first)
-		ports_join(container);
+		ports_join(&inbound->owner);
 	inbound->synced = true;
-	inbound->generation = container->ctx->ports.generation;
+	inbound->generation = inbound->owner.table->generation;
 	if (first) {
-		take_ports(&(struct wish){ container });
-		direct_resume(container);
+		take_ports(&(struct wish){ inbound });
+		inbound->started(inbound);
 	}
-	survey_all(container);
+	survey_all(inbound);
 }
 
 static void on_recheck(struct timer *timer)
 {
-	struct b4ns_container *container =
-		container_of(timer, struct b4ns_container, inbound.recheck);
+	struct inbound *inbound = container_of(timer, struct inbound, recheck);
 
-	if (inbound_is_served(container))
-		survey_all(container);
+	if (inbound_is_served(inbound))
+		survey_all(inbound);
 }
 
 void census_init(struct inbound *inbound)
@@ -183,26 +178,25 @@ void census_init(struct inbound *inbound)
 }
 
 /* The kernel reports no listener's end, but that of its process is a good hint. */
-void inbound_recheck(struct b4ns_container *container)
+void inbound_recheck(struct inbound *inbound)
 {
-	struct inbound *inbound = &container->inbound;
 	int64_t now = time_now();
 
 	/* Some servers start a process for each client. */
-	timer_start(&container->loop, &inbound->recheck,
+	timer_start(inbound->loop, &inbound->recheck,
 		    now - inbound->rechecked_at > SEC ? 0 : 50 * MSEC);
 	inbound->rechecked_at = now;
 }
 
-struct service *service_claim(struct b4ns_container *container, uint16_t port, int protocol)
+struct service *service_claim(struct inbound *inbound, uint16_t port, int protocol)
 {
-	inbound_sync(container);
-	if (inbound_is_served(container) && container->ctx->ports.n_vacant > 0 &&
+	inbound_sync(inbound);
+	if (inbound_is_served(inbound) && inbound->owner.table->n_vacant > 0 &&
 	    protocol == IPPROTO_TCP) {
-		struct wish wish = { container };
+		struct wish wish = { inbound };
 
 		wish_for(&wish, port);
 		take_ports(&wish);
 	}
-	return service_find(container, port, protocol);
+	return service_find(inbound, port, protocol);
 }

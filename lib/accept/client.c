@@ -3,8 +3,6 @@
 
 #include "accept/inbound.h"
 
-#include "api/container.h"
-#include "caller/names.h"
 #include "relay/relay.h"
 #include "socket/socket.h"
 
@@ -25,14 +23,14 @@ struct client *client_new(struct service *service, int *fd, const struct endpoin
 				   .readable.ready = on_first_byte };
 	list_append(&service->waiting, &client->link);
 	service->n_clients++;
-	service->container->inbound.n_clients++;
+	service->inbound->n_clients++;
 	return client;
 }
 
 static void stop_awaiting_byte(struct client *client)
 {
 	if (client->awaits_first_byte) {
-		loop_remove(&client->service->container->loop, client->fd);
+		loop_remove(client->service->inbound->loop, client->fd);
 		client->service->n_silent--;
 	}
 	client->awaits_first_byte = false;
@@ -49,7 +47,7 @@ static void unlink_client(struct client *client)
 static void client_free(struct client *client)
 {
 	client->service->n_clients--;
-	client->service->container->inbound.n_clients--;
+	client->service->inbound->n_clients--;
 	socket_abort(&client->bell.fd);
 	socket_abort(&client->fd);
 	free(client);
@@ -57,14 +55,15 @@ static void client_free(struct client *client)
 
 void client_refuse(struct client *client, enum b4ns_reason reason)
 {
-	report_path(client->service->container, B4NS_PATH_IN_REFUSED, reason, &client->peer);
+	report_path(client->service->inbound->reporter, B4NS_PATH_IN_REFUSED, reason,
+		    &client->peer);
 	unlink_client(client);
 	client_free(client);
 }
 
 void client_relay(struct client *client, enum b4ns_reason reason)
 {
-	struct b4ns_container *container = client->service->container;
+	struct inbound *inbound = client->service->inbound;
 	struct relay_order order = { &client->fd, &client->bell.fd };
 	int r;
 
@@ -73,14 +72,14 @@ void client_relay(struct client *client, enum b4ns_reason reason)
 	if (!ip_is_loopback(&client->peer.ip)) {
 		order.name = (struct relay_name){ client->bell.from, client->service->key.port };
 		order.client = client->peer;
-		names_expect(container, true);
+		names_expect(inbound->callers, true);
 	}
 	if (client->sent_first_byte)
 		recv(client->fd, NULL, 1, MSG_TRUNC | MSG_DONTWAIT);
 	socket_set_nonblocking(client->fd, true);
-	r = relay_add_tcp(container, &order);
+	r = relay_add_tcp(inbound->relay, &order);
 	if (r < 0 || !client->native)
-		report_path(container, r < 0 ? B4NS_PATH_IN_REFUSED : B4NS_PATH_IN_RELAYED,
+		report_path(inbound->reporter, r < 0 ? B4NS_PATH_IN_REFUSED : B4NS_PATH_IN_RELAYED,
 			    r < 0 ? B4NS_REASON_RESOURCES : reason, &client->peer);
 	client_free(client);
 }
@@ -88,8 +87,8 @@ void client_relay(struct client *client, enum b4ns_reason reason)
 void client_delivered(struct client *client, int *far_end)
 {
 	if (!client->native)
-		report_path(client->service->container, B4NS_PATH_IN_SWITCHED, B4NS_REASON_NONE,
-			    &client->peer);
+		report_path(client->service->inbound->reporter, B4NS_PATH_IN_SWITCHED,
+			    B4NS_REASON_NONE, &client->peer);
 	unlink_client(client);
 	bell_retire(client->service, &client->bell, far_end);
 	fd_drop(&client->fd);
@@ -115,8 +114,8 @@ void client_pass_first_byte(struct client *client)
 	int r = checked(recv(client->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT));
 
 	if (r == -EAGAIN) {
-		if (!client->awaits_first_byte && loop_add(&service->container->loop, client->fd,
-							   EPOLLIN, &client->readable) == 0) {
+		if (!client->awaits_first_byte &&
+		    loop_add(service->inbound->loop, client->fd, EPOLLIN, &client->readable) == 0) {
 			client->awaits_first_byte = true;
 			service->n_silent++;
 		}

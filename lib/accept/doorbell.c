@@ -6,7 +6,6 @@
 
 #include "accept/inbound.h"
 
-#include "api/container.h"
 #include "socket/socket.h"
 
 #define BELLS_MAX 64
@@ -18,22 +17,21 @@
 
 void doorbells_patrol_soon(struct service *service)
 {
-	struct b4ns_container *container = service->container;
-	struct inbound *inbound = &container->inbound;
+	struct inbound *inbound = service->inbound;
 
 	if (!list_linked(&service->busy_link))
 		list_append(&inbound->busy, &service->busy_link);
 	if (inbound->patrol_period == PATROL_MIN && timer_running(&inbound->patrol))
 		return;
 	inbound->patrol_period = PATROL_MIN;
-	timer_start(&container->loop, &inbound->patrol, PATROL_MIN);
+	timer_start(inbound->loop, &inbound->patrol, PATROL_MIN);
 }
 
 /* Returns false if the client is still waiting. */
 static bool ring(struct client *client)
 {
 	struct service *service = client->service;
-	struct b4ns_container *container = service->container;
+	struct inbound *inbound = service->inbound;
 	int r = bell_ring(service, &client->peer.ip, &client->bell);
 
 	if (r < 0 && r != -ENOBUFS && r != -EADDRNOTAVAIL) {
@@ -49,7 +47,7 @@ static bool ring(struct client *client)
 	}
 	list_move_to_end(&service->rung, &client->link);
 	service->n_rung++;
-	if (container->listeners.unhelpful || service->untrapped)
+	if (inbound->callers->listeners->unhelpful || service->untrapped)
 		client_relay(client, client->reason ?: B4NS_REASON_ACCEPT_UNTRAPPED);
 	else if (service->defers)
 		client_pass_first_byte(client);
@@ -60,7 +58,8 @@ static bool ring(struct client *client)
 static bool has_room(const struct service *service)
 {
 	/* Each listener of a group has its own, and a stuck one must not hold up the rest. */
-	if (service->shares_port || service->untrapped || service->container->listeners.unhelpful)
+	if (service->shares_port || service->untrapped ||
+	    service->inbound->callers->listeners->unhelpful)
 		return true;
 	return (int)(service->n_rung - service->n_silent) <
 	       MIN(service->backlog / 2 + 1, BELLS_MAX);
@@ -127,7 +126,7 @@ static void check_bell(struct client *client)
 	if (state == TCP_SYN_SENT)
 		return;
 	if (state == TCP_ESTABLISHED)
-		fate = diag_fate(inbound_diag(service->container), &server, &client->bell.from,
+		fate = diag_fate(inbound_diag(service->inbound), &server, &client->bell.from,
 				 client->bell.device);
 	if (fate == FATE_HALF_OPEN && !client->sent_first_byte) {
 		client_pass_first_byte(client);
@@ -164,16 +163,14 @@ static void patrol(struct service *service, int64_t now)
 
 static void on_patrol(struct timer *timer)
 {
-	struct b4ns_container *container =
-		container_of(timer, struct b4ns_container, inbound.patrol);
-	struct inbound *inbound = &container->inbound;
+	struct inbound *inbound = container_of(timer, struct inbound, patrol);
 	int64_t now = time_now();
 
 	list_for_each(struct service, service, &inbound->busy, busy_link)
 		patrol(service, now);
 	inbound->patrol_period = MIN(inbound->patrol_period * 2, PATROL_MAX);
 	if (!list_empty(&inbound->busy))
-		timer_start(&container->loop, timer, inbound->patrol_period);
+		timer_start(inbound->loop, timer, inbound->patrol_period);
 }
 
 void doorbells_init(struct inbound *inbound)

@@ -3,7 +3,6 @@
 
 #include "accept/inbound.h"
 
-#include "api/container.h"
 #include "relay/relay.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
@@ -21,7 +20,7 @@ void gates_throttle(struct service *service, bool throttled)
 		return;
 	service->throttled = throttled;
 	list_for_each(struct gate, gate, &service->gates, link)
-		loop_modify(&service->container->loop, gate->port->fd, throttled ? 0 : EPOLLIN,
+		loop_modify(service->inbound->loop, gate->port->fd, throttled ? 0 : EPOLLIN,
 			    &gate->watch);
 	if (throttled)
 		doorbells_patrol_soon(service);
@@ -56,7 +55,7 @@ struct batch {
 static enum b4ns_reason seal_client(const struct gate *gate, const struct client *client,
 				    struct batch *batch)
 {
-	struct b4ns_container *container = gate->service->container;
+	struct inbound *inbound = gate->service->inbound;
 	struct endpoint peer = { client->peer.ip };
 
 	if (ip_is_loopback(&peer.ip))
@@ -64,10 +63,10 @@ static enum b4ns_reason seal_client(const struct gate *gate, const struct client
 	/* It has no port of its own, so a link-local bind could move it to another device. */
 	if (!ip_is_v4(&gate->port->host.ip))
 		return B4NS_REASON_IPV6_CLIENT;
-	if (container->listeners.unhelpful)
+	if (inbound->callers->listeners->unhelpful)
 		return B4NS_REASON_ACCEPT_UNTRAPPED;
 	if (!ip_equal(&batch->asked, &peer.ip))
-		*batch = (struct batch){ peer.ip, network_ask_client(container, &peer) };
+		*batch = (struct batch){ peer.ip, network_ask_client(inbound->network, &peer) };
 	if (batch->answer.reason)
 		return batch->answer.reason;
 	if (arrival_device(client->fd) != batch->answer.device)
@@ -80,27 +79,27 @@ static enum b4ns_reason seal_client(const struct gate *gate, const struct client
 static bool admit(struct gate *gate, struct batch *batch)
 {
 	struct service *service = gate->service;
-	struct b4ns_container *container = service->container;
+	struct inbound *inbound = service->inbound;
 	struct client *client;
 	struct endpoint peer;
 	int fd = -ENOBUFS;
 
-	if (service->n_clients < SERVICE_CLIENTS_MAX &&
-	    container->inbound.n_clients < CONTAINER_CLIENTS_MAX)
+	if (service->n_clients < SERVICE_CLIENTS_MAX && inbound->n_clients < CONTAINER_CLIENTS_MAX)
 		fd = socket_accept(gate->port->fd, true, &peer);
 	if (fd < 0) {
 		if (fd != -EAGAIN && is_shortage(fd))
 			gates_throttle(service, true);
 		return false;
 	}
-	if (gate->port->flags & B4NS_PORT_EXPORTED && !ports_admit_peer(container->ctx, &peer.ip)) {
-		report_path(container, B4NS_PATH_IN_REFUSED, B4NS_REASON_NOT_A_PEER, &peer);
+	if (gate->port->flags & B4NS_PORT_EXPORTED &&
+	    !ports_admit_peer(inbound->owner.table, &peer.ip)) {
+		report_path(inbound->reporter, B4NS_PATH_IN_REFUSED, B4NS_REASON_NOT_A_PEER, &peer);
 		socket_abort(&fd);
 		return true;
 	}
 	client = client_new(service, &fd, &peer);
 	if (!client) {
-		report_path(container, B4NS_PATH_IN_REFUSED, B4NS_REASON_RESOURCES, &peer);
+		report_path(inbound->reporter, B4NS_PATH_IN_REFUSED, B4NS_REASON_RESOURCES, &peer);
 		socket_abort(&fd);
 		return false;
 	}
@@ -126,8 +125,8 @@ static void on_ready(struct watch *watch, uint32_t events)
 
 	for (int i = 0; i < MIN(MAX(waiting, 1), BURST) && admit(gate, &batch); i++)
 		continue;
-	if (service->plain && !list_empty(&service->container->inbound.waiters))
-		waiters_serve(service->container, service->plain);
+	if (service->plain && !list_empty(&service->inbound->waiters))
+		waiters_serve(service->inbound, service->plain);
 	doorbells_ring(service);
 	/* A busy server has enough to go on with, and clients are cheaper to take in batches. */
 	if (service_is_steady(service) && service->plain && service->n_clients >= ENOUGH)
@@ -147,24 +146,24 @@ bool gate_new(struct service *service, struct port *port)
 
 int gate_open(struct gate *gate)
 {
-	struct b4ns_container *container = gate->service->container;
+	struct inbound *inbound = gate->service->inbound;
 
 	if (gate->port->protocol == IPPROTO_UDP)
-		return gate->udp ? 0 : relay_add_udp_port(container, gate->port, &gate->udp);
+		return gate->udp ? 0 : relay_add_udp_port(inbound->relay, gate->port, &gate->udp);
 	/* It opens unthrottled, and all gates of a service are alike in that. */
 	gates_throttle(gate->service, false);
-	return port_open(container, gate->port, &container->loop, &gate->watch);
+	return port_open(&inbound->owner, gate->port, inbound->loop, &gate->watch);
 }
 
 void gate_free(struct gate *gate)
 {
-	struct b4ns_container *container = gate->service->container;
+	struct inbound *inbound = gate->service->inbound;
 
-	direct_forget_gate(container, gate);
+	inbound->gate_closing(inbound, gate);
 	list_remove(&gate->link);
 	if (gate->udp)
-		relay_remove_udp(container, gate->udp);
+		relay_remove_udp(inbound->relay, gate->udp);
 	else
-		port_release(container->ctx, gate->port);
+		port_release(inbound->owner.table, gate->port);
 	free(gate);
 }

@@ -14,13 +14,25 @@
 
 #include "accept/bell.h"
 #include "accept/diag.h"
-#include "accept/ports.h"
 #include "base/map.h"
-#include "caller/snapshot.h"
-#include "socket/options.h"
+#include "caller/callers.h"
+#include "publish/ports.h"
+#include "relay/relay.h"
+
+struct gate;
 
 struct inbound {
-	struct list membership; /* under the port table's lock */
+	struct loop *loop;
+	struct reporter *reporter;
+	struct network *network;
+	struct callers *callers;
+	struct relay *relay;
+	struct port_owner owner;
+	bool exports;
+	/* The container has its ports, and they are about to be opened for the first time. */
+	void (*started)(struct inbound *inbound);
+	void (*gate_closing)(struct inbound *inbound, struct gate *gate);
+
 	unsigned int generation;
 	bool synced, left;
 	struct map by_port;
@@ -61,7 +73,7 @@ struct inbound {
 
 /* One port of the container that is published. */
 struct service {
-	struct b4ns_container *container;
+	struct inbound *inbound;
 	struct map_link map_link;
 	struct service_key {
 		uint16_t port, protocol;
@@ -111,16 +123,19 @@ struct client {
 };
 
 void inbound_init(struct inbound *inbound);
-void inbound_clear(struct b4ns_container *container);
+void inbound_clear(struct inbound *inbound);
 
 /* Brings the gates in line with the publish map. */
-void inbound_sync(struct b4ns_container *container);
+void inbound_sync(struct inbound *inbound);
 
 /* Says that a listener may have gone. */
-void inbound_recheck(struct b4ns_container *container);
+void inbound_recheck(struct inbound *inbound);
 
-int on_listen(struct request *request);
-int on_accept(struct request *request);
+/* Says that the program is calling listen(2), and whether we were unable to see on what. */
+void inbound_expect_listener(struct inbound *inbound, bool unseen);
+void inbound_listen(struct inbound *inbound, struct request *request, struct snapshot *socket);
+
+int on_accept(struct inbound *inbound, struct request *request);
 
 /* Whether clients have been coming without a lull of some milliseconds. */
 static inline bool service_is_steady(const struct service *service)
@@ -129,21 +144,21 @@ static inline bool service_is_steady(const struct service *service)
 }
 
 /* service.c */
-struct service *service_find(struct b4ns_container *container, uint16_t port, int protocol);
-struct service *service_get(struct b4ns_container *container, uint16_t port, int protocol);
+struct service *service_find(struct inbound *inbound, uint16_t port, int protocol);
+struct service *service_get(struct inbound *inbound, uint16_t port, int protocol);
 void service_free(struct service *service);
 void service_note_listener(struct service *service, const struct listener_info *listener);
 void service_update_gates(struct service *service);
-bool inbound_is_served(const struct b4ns_container *container);
+bool inbound_is_served(const struct inbound *inbound);
 
 /* Whether a socket of the container's that is bound to @ip gets what is sent to its address. */
-bool inbound_reaches(struct b4ns_container *container, const struct ip *ip);
+bool inbound_reaches(struct inbound *inbound, const struct ip *ip);
 
 /* census.c */
 void census_init(struct inbound *inbound);
-struct service *service_claim(struct b4ns_container *container, uint16_t port, int protocol);
+struct service *service_claim(struct inbound *inbound, uint16_t port, int protocol);
 void service_rediscover(struct service *service);
-struct mnl_socket *inbound_diag(struct b4ns_container *container);
+struct mnl_socket *inbound_diag(struct inbound *inbound);
 
 /* gate.c */
 bool gate_new(struct service *service, struct port *port);
@@ -171,12 +186,12 @@ void doorbells_patrol_soon(struct service *service);
 void doorbells_init(struct inbound *inbound);
 
 /* accept.c. Returns ANSWER_LATER if the caller would block, and then its listener in @socket. */
-int accept_try(struct request *request, struct snapshot *socket);
+int accept_try(struct inbound *inbound, struct request *request, struct snapshot *socket);
 
 /* waiters.c */
 void waiters_init(struct inbound *inbound);
-void waiters_clear(struct b4ns_container *container);
-int waiter_add(struct request *request, int listener);
+void waiters_clear(struct inbound *inbound);
+int waiter_add(struct inbound *inbound, struct request *request, int listener);
 
 /* Serves those that wait for the listener with this cookie, while there is something for them. */
-void waiters_serve(struct b4ns_container *container, uint64_t cookie);
+void waiters_serve(struct inbound *inbound, uint64_t cookie);

@@ -3,43 +3,48 @@
 
 #include "accept/inbound.h"
 
-#include "api/container.h"
+#include "publish/publish.h"
 #include "socket/socket.h"
 
 #define EXPORTED_MAX 1024
 
-static struct service *export(struct b4ns_container *container, uint16_t port)
+static struct service *export(struct inbound *inbound, uint16_t port)
 {
-	if (container->inbound.n_exported >= EXPORTED_MAX) {
-		report(container, LOG_WARNING, "port %u is not exported: the limit is %d ports",
-		       port, EXPORTED_MAX);
+	struct b4ns_error err;
+
+	if (inbound->n_exported >= EXPORTED_MAX) {
+		report(inbound->reporter, LOG_WARNING,
+		       "port %u is not exported: the limit is %d ports", port, EXPORTED_MAX);
 		return NULL;
 	}
-	if (ports_export(container, port) < 0)
+	if (publish_export(&inbound->owner, port, &err) < 0) {
+		report(inbound->reporter, LOG_WARNING, "port %u is not exported: %s", port,
+		       err.message);
 		return NULL;
-	return service_claim(container, port, IPPROTO_TCP);
+	}
+	return service_claim(inbound, port, IPPROTO_TCP);
 }
 
 /*
  * We listen first, on our copy, so that no client is refused once the program's own call has
  * returned. That call still continues: it sets the backlog again and gives the result.
  */
-static void on_container_listen(struct request *request, struct snapshot *socket)
+void inbound_listen(struct inbound *inbound, struct request *request, struct snapshot *socket)
 {
-	struct b4ns_container *container = request->container;
-	bool exports = container->settings.flags & B4NS_CONTAINER_EXPORT;
+	bool exports = inbound->exports;
 	int backlog = (int)request->args[1];
 	struct service *service;
 	struct task *task;
 
-	if (!inbound_reaches(container, &socket->local.ip))
+	if (!inbound_is_served(inbound) || socket->netns != inbound->network->own->cookie ||
+	    !inbound_reaches(inbound, &socket->local.ip))
 		return;
-	service = service_claim(container, socket->local.port, IPPROTO_TCP);
+	service = service_claim(inbound, socket->local.port, IPPROTO_TCP);
 	if ((!service && !exports) || listen(socket->fd, backlog) < 0 ||
 	    socket_local(socket->fd, &socket->local) < 0)
 		return;
 	exports &= !service;
-	if (!service && !(service = export(container, socket->local.port)))
+	if (!service && !(service = export(inbound, socket->local.port)))
 		return;
 
 	service_note_listener(service, &(struct listener_info){ socket->local,
@@ -53,30 +58,14 @@ static void on_container_listen(struct request *request, struct snapshot *socket
 	service->shares_port = socket_get(socket->fd, SOL_SOCKET, SO_REUSEPORT) > 0;
 	service_update_gates(service);
 	if (exports)
-		report_change(container);
-	if (task_get(request, &task) == 0)
+		report_change(inbound->reporter);
+	if (task_get(inbound->callers, request, &task) == 0)
 		task->serves = true;
 }
 
-int on_listen(struct request *request)
+void inbound_expect_listener(struct inbound *inbound, bool unseen)
 {
-	struct b4ns_container *container = request->container;
-	scoped_snapshot socket = { .fd = -1 };
-	int r = snapshot_take(request, &socket);
-
-	container->inbound.regular.cookie = 0;
-	if (is_shortage(r))
-		timer_start(&container->loop, &container->inbound.recheck, 100 * MSEC);
-	if (r < 0 || !snapshot_is_stream(&socket) || !request_is_live(request))
-		return ANSWER_CONTINUE;
-	if (socket.is_ours && direct_listen(container, &socket))
-		return ANSWER_CONTINUE;
-	/* A host socket must not come to listen on the host. */
-	if (socket.is_ours && socket_tcp_state(socket.fd) != TCP_CLOSE)
-		return -EINVAL;
-	if (socket.is_ours && outbound_restore(request, &socket, true) < 0)
-		return -ENOBUFS;
-	if (inbound_is_served(container) && socket.netns == container->network.own->cookie)
-		on_container_listen(request, &socket);
-	return ANSWER_CONTINUE;
+	inbound->regular.cookie = 0;
+	if (unseen)
+		timer_start(inbound->loop, &inbound->recheck, 100 * MSEC);
 }

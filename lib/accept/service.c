@@ -3,8 +3,6 @@
 
 #include "accept/inbound.h"
 
-#include "api/container.h"
-
 void inbound_init(struct inbound *inbound)
 {
 	inbound->by_port = MAP_OF(struct service, map_link, key);
@@ -14,34 +12,34 @@ void inbound_init(struct inbound *inbound)
 	waiters_init(inbound);
 }
 
-struct service *service_find(struct b4ns_container *container, uint16_t port, int protocol)
+struct service *service_find(struct inbound *inbound, uint16_t port, int protocol)
 {
-	return map_find(&container->inbound.by_port, &(struct service_key){ port, protocol });
+	return map_find(&inbound->by_port, &(struct service_key){ port, protocol });
 }
 
-struct service *service_get(struct b4ns_container *container, uint16_t port, int protocol)
+struct service *service_get(struct inbound *inbound, uint16_t port, int protocol)
 {
-	struct service *service = service_find(container, port, protocol);
+	struct service *service = service_find(inbound, port, protocol);
 
 	if (service || !(service = calloc(1, sizeof(*service))))
 		return service;
-	service->container = container;
+	service->inbound = inbound;
 	service->key = (struct service_key){ port, protocol };
 	list_init(&service->gates);
 	list_init(&service->waiting);
 	list_init(&service->rung);
-	if (map_add(&container->inbound.by_port, service) < 0) {
+	if (map_add(&inbound->by_port, service) < 0) {
 		free(service);
 		return NULL;
 	}
-	list_append(&container->inbound.services, &service->link);
+	list_append(&inbound->services, &service->link);
 	return service;
 }
 
 /* A client that has come this far is still passed on. */
 void service_free(struct service *service)
 {
-	struct inbound *inbound = &service->container->inbound;
+	struct inbound *inbound = service->inbound;
 
 	list_for_each(struct gate, gate, &service->gates, link)
 		gate_free(gate);
@@ -60,16 +58,14 @@ void service_free(struct service *service)
 	free(service);
 }
 
-void inbound_clear(struct b4ns_container *container)
+void inbound_clear(struct inbound *inbound)
 {
-	struct inbound *inbound = &container->inbound;
-
 	inbound->left = true;
-	ports_leave(container);
+	ports_leave(&inbound->owner);
 	list_for_each(struct service, service, &inbound->services, link)
 		service_free(service);
 	map_clear(&inbound->by_port, NULL);
-	waiters_clear(container);
+	waiters_clear(inbound);
 	netlink_close(&inbound->diag);
 	free(inbound->inheritance);
 	inbound->inheritance = NULL;
@@ -84,7 +80,8 @@ static bool should_be_open(const struct gate *gate)
 	if (gate->loans > 0)
 		return false;
 	/* We cannot stop a service manager's socket from listening, so its clients need an answer. */
-	if (service->container->listeners.foreign || gate->port->flags & B4NS_PORT_ACTIVATED)
+	if (service->inbound->callers->listeners->foreign ||
+	    gate->port->flags & B4NS_PORT_ACTIVATED)
 		return true;
 	/* IPv6 clients can be relayed to a server that has only IPv4. */
 	return service->listens[0] || (service->listens[1] && !ip_is_v4(&gate->port->host.ip));
@@ -92,7 +89,7 @@ static bool should_be_open(const struct gate *gate)
 
 void service_update_gates(struct service *service)
 {
-	struct b4ns_container *container = service->container;
+	struct inbound *inbound = service->inbound;
 	bool withdrawn = false;
 
 	list_for_each(struct gate, gate, &service->gates, link) {
@@ -101,30 +98,30 @@ void service_update_gates(struct service *service)
 		if (should_be_open(gate)) {
 			r = gate_open(gate);
 		} else if (gate->port->flags & B4NS_PORT_EXPORTED && !service->listens[1]) {
-			port_withdraw(container, gate->port);
+			port_withdraw(&inbound->owner, gate->port);
 			withdrawn = true;
 		} else {
-			port_close(container, gate->port);
+			port_close(&inbound->owner, gate->port);
 		}
 		if (r == 0)
 			continue;
 		errno = -r;
-		report(container, LOG_WARNING, "cannot serve %s: %m",
+		report(inbound->reporter, LOG_WARNING, "cannot serve %s: %m",
 		       endpoint_format(&gate->port->host).text);
 		if (is_shortage(r))
-			timer_start(&container->loop, &container->inbound.recheck, SEC);
+			timer_start(inbound->loop, &inbound->recheck, SEC);
 	}
 	if (withdrawn)
-		report_change(container);
+		report_change(inbound->reporter);
 }
 
-bool inbound_reaches(struct b4ns_container *container, const struct ip *ip)
+bool inbound_reaches(struct inbound *inbound, const struct ip *ip)
 {
 	const struct device_address *own;
 
 	if (ip_is_any(ip))
 		return true;
-	own = network_own_address(container, ip_family(ip), false);
+	own = network_own_address(inbound->network, ip_family(ip), false);
 	return own && ip_equal(&own->prefix.ip, ip);
 }
 
@@ -137,7 +134,7 @@ void service_note_listener(struct service *service, const struct listener_info *
 	service->backlog = listener->backlog;
 }
 
-bool inbound_is_served(const struct b4ns_container *container)
+bool inbound_is_served(const struct inbound *inbound)
 {
-	return container->network.own && !container->network.is_host && !container->inbound.left;
+	return inbound->network->own && !inbound->network->is_host && !inbound->left;
 }

@@ -6,7 +6,6 @@
 
 #include "accept/inbound.h"
 
-#include "api/container.h"
 #include "base/kernel.h"
 #include "socket/socket.h"
 
@@ -16,6 +15,7 @@
 #define CHECKS_MAX 256
 
 struct waiter {
+	struct inbound *inbound;
 	struct list link;
 	struct request request;
 	uint64_t cookie;
@@ -30,18 +30,16 @@ static void finish(struct waiter *waiter, int answer)
 }
 
 /* The entry lasts as long as the listener. One that has fired under this number is used again. */
-static int watch_listener(struct b4ns_container *container, int listener, uint64_t cookie)
+static int watch_listener(struct inbound *inbound, int listener, uint64_t cookie)
 {
 	struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT, .data.u64 = cookie };
-	struct inbound *inbound = &container->inbound;
 	int r;
 
 	if (inbound->listeners < 0) {
 		scoped_fd epoll = checked(epoll_create1(EPOLL_CLOEXEC));
 
-		r = epoll < 0
-			    ? epoll
-			    : loop_add(&container->loop, epoll, EPOLLIN, &inbound->listeners_ready);
+		r = epoll < 0 ? epoll
+			      : loop_add(inbound->loop, epoll, EPOLLIN, &inbound->listeners_ready);
 		if (r < 0)
 			return r;
 		inbound->listeners = fd_take(&epoll);
@@ -52,10 +50,8 @@ static int watch_listener(struct b4ns_container *container, int listener, uint64
 		       : r;
 }
 
-int waiter_add(struct request *request, int listener)
+int waiter_add(struct inbound *inbound, struct request *request, int listener)
 {
-	struct b4ns_container *container = request->container;
-	struct inbound *inbound = &container->inbound;
 	scoped_free struct waiter *waiter = calloc(1, sizeof(*waiter));
 	struct timeval timeout = { 0 };
 	int64_t patience;
@@ -63,8 +59,9 @@ int waiter_add(struct request *request, int listener)
 
 	if (!waiter)
 		return -ENOMEM;
+	waiter->inbound = inbound;
 	waiter->cookie = socket_cookie(listener, SO_COOKIE);
-	r = watch_listener(container, listener, waiter->cookie)
+	r = watch_listener(inbound, listener, waiter->cookie)
 		    ?: request_park(&waiter->request, request);
 	if (r < 0)
 		return r;
@@ -73,7 +70,7 @@ int waiter_add(struct request *request, int listener)
 	inbound->last_parked = waiter->checked_at = time_now();
 	waiter->deadline = patience ? waiter->checked_at + patience : INT64_MAX;
 	list_append(&inbound->waiters, &waiter->link);
-	timer_start(&container->loop, &inbound->waiters_check,
+	timer_start(inbound->loop, &inbound->waiters_check,
 		    MIN(patience ?: INT64_MAX, CHECK_PERIOD));
 	waiter = NULL;
 	return 0;
@@ -82,14 +79,15 @@ int waiter_add(struct request *request, int listener)
 /* Returns false if there was nothing for it. */
 static bool retry(struct waiter *waiter)
 {
-	struct b4ns_container *container = waiter->request.container;
+	struct inbound *inbound = waiter->inbound;
 	scoped_snapshot socket = { .fd = -1 };
-	int answer =
-		request_is_live(&waiter->request) ? accept_try(&waiter->request, &socket) : -ESRCH;
+	int answer = request_is_live(&waiter->request)
+			     ? accept_try(inbound, &waiter->request, &socket)
+			     : -ESRCH;
 
 	if (answer == ANSWER_LATER) {
 		waiter->cookie = socket_cookie(socket.fd, SO_COOKIE);
-		if (watch_listener(container, socket.fd, waiter->cookie) == 0)
+		if (watch_listener(inbound, socket.fd, waiter->cookie) == 0)
 			return false;
 		answer = ANSWER_CONTINUE;
 	}
@@ -98,28 +96,25 @@ static bool retry(struct waiter *waiter)
 	return true;
 }
 
-void waiters_serve(struct b4ns_container *container, uint64_t cookie)
+void waiters_serve(struct inbound *inbound, uint64_t cookie)
 {
-	list_for_each(struct waiter, waiter, &container->inbound.waiters, link)
+	list_for_each(struct waiter, waiter, &inbound->waiters, link)
 		if (waiter->cookie == cookie && !retry(waiter))
 			break;
 }
 
 static void on_listener_ready(struct watch *watch, uint32_t events)
 {
-	struct b4ns_container *container =
-		container_of(watch, struct b4ns_container, inbound.listeners_ready);
+	struct inbound *inbound = container_of(watch, struct inbound, listeners_ready);
 	struct epoll_event event;
 
-	if (epoll_wait(container->inbound.listeners, &event, 1, 0) == 1)
-		waiters_serve(container, event.data.u64);
+	if (epoll_wait(inbound->listeners, &event, 1, 0) == 1)
+		waiters_serve(inbound, event.data.u64);
 }
 
 static void on_check(struct timer *timer)
 {
-	struct b4ns_container *container =
-		container_of(timer, struct b4ns_container, inbound.waiters_check);
-	struct inbound *inbound = &container->inbound;
+	struct inbound *inbound = container_of(timer, struct inbound, waiters_check);
 	int64_t now = time_now(), oldest = now;
 	int64_t next = now + (now - inbound->last_parked < SEC ? CHECK_PERIOD : IDLE_CHECK_PERIOD);
 	size_t checks = 0;
@@ -145,7 +140,7 @@ static void on_check(struct timer *timer)
 			next = MIN(next, waiter->deadline);
 	}
 	if (!list_empty(&inbound->waiters))
-		timer_start(&container->loop, timer, next - now);
+		timer_start(inbound->loop, timer, next - now);
 }
 
 void waiters_init(struct inbound *inbound)
@@ -156,12 +151,12 @@ void waiters_init(struct inbound *inbound)
 	inbound->waiters_check.expired = on_check;
 }
 
-void waiters_clear(struct b4ns_container *container)
+void waiters_clear(struct inbound *inbound)
 {
-	list_for_each(struct waiter, waiter, &container->inbound.waiters, link) {
+	list_for_each(struct waiter, waiter, &inbound->waiters, link) {
 		list_remove(&waiter->link);
 		request_abandon(&waiter->request);
 		free(waiter);
 	}
-	fd_drop(&container->inbound.listeners);
+	fd_drop(&inbound->listeners);
 }

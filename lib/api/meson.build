@@ -1,7 +1,8 @@
 sources += files(
   'container.c',
   'ctx.c',
-  'features.c',
-  'report.c',
+  'handlers.c',
   'serve.c',
+  'tables.c',
+  'wiring.c',
 )

@@ -8,7 +8,6 @@
 #include <poll.h>
 
 #include "api/container.h"
-#include "relay/relay.h"
 
 #define DISPATCH_STEPS 16
 
@@ -36,14 +35,14 @@ static void turn_end(const struct turn *turn)
 
 static bool has_ended(struct b4ns_container *container)
 {
-	if (!listeners_gone(container))
+	if (!listeners_gone(&container->listeners))
 		return false;
 	/* The next container may want the ports while the relay is still at work. */
 	if (!container->inbound.left) {
-		direct_clear(container);
-		inbound_clear(container);
+		direct_clear(&container->direct);
+		inbound_clear(&container->inbound);
 	}
-	return relay_drained(container);
+	return relay_drained(&container->relay);
 }
 
 /*
@@ -100,13 +99,13 @@ EXPORT int b4ns_container_get_fd(struct b4ns_container *container)
 {
 	scoped_lock(&container->turn);
 
-	return listeners_use_epoll(container) ?: container->loop.epoll;
+	return listeners_use_epoll(&container->listeners) ?: container->loop.epoll;
 }
 
 EXPORT int b4ns_container_dispatch(struct b4ns_container *container)
 {
 	scoped_turn turn = turn_take(container);
-	int r = listeners_use_epoll(container);
+	int r = listeners_use_epoll(&container->listeners);
 
 	for (int i = 0; r == 0 && i < DISPATCH_STEPS && loop_step(&container->loop, 0); i++)
 		continue;
@@ -118,5 +117,5 @@ EXPORT int b4ns_container_handle(struct b4ns_container *container,
 {
 	scoped_turn turn = turn_take(container);
 
-	return listeners_handle(container, notification);
+	return listeners_handle(&container->listeners, notification);
 }

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "api/container.h"
 #include "base/kernel.h"
 #include "base/proc.h"
+#include "caller/callers.h"
 
 /*
  * The kernel can only walk an epoll from end to end. What a connection needs beyond FREE_COST, which
@@ -22,14 +22,14 @@
 /* A thread that we have let into epoll_create has surely left it after this long. */
 #define CREATE_TIME (100 * MSEC)
 
-int on_epoll_create(struct request *request)
+int on_epoll_create(struct callers *callers, struct request *request)
 {
 	struct process *process;
 	struct task *task;
 	size_t i = 0;
 
-	if (task_get(request, &task) < 0) {
-		list_for_each(struct task, each, &request->container->tasks.by_use, link)
+	if (task_get(callers, request, &task) < 0) {
+		list_for_each(struct task, each, &callers->tasks.by_use, link)
 			each->process->trusted_until = 0;
 		return ANSWER_CONTINUE;
 	}
@@ -59,6 +59,7 @@ static bool is_settled(struct process *process, pid_t caller, int64_t now)
 }
 
 struct search {
+	struct callers *callers;
 	const struct request *request;
 	struct process *process;
 	int *holders; /* the epolls that have it */
@@ -118,12 +119,13 @@ static int find_holders(struct search *search, int64_t now)
 	search->n_holders = process->n_epolls = 0;
 	process->trusted_until = 0;
 	r = proc_for_each_fd(request->tid, scan_one, search);
-	if (r == 0 && settled && !request->container->listeners.foreign)
+	if (r == 0 && settled && !search->callers->listeners->foreign)
 		process->trusted_until = now + (time_now() - now) * RESCAN_SHARE;
 	return r;
 }
 
 struct move {
+	struct callers *callers;
 	const struct request *request;
 	int replacement;
 	bool optional, whole, renumbered;
@@ -133,9 +135,9 @@ struct move {
 
 static int add_entry(struct move *move, int epoll_number, int number, struct epoll_event *event)
 {
-	struct b4ns_container *container = move->request->container;
+	struct callers *callers = move->callers;
 	int64_t start = time_now();
-	scoped_fd epoll = task_fetch(move->request, epoll_number);
+	scoped_fd epoll = task_fetch(callers, move->request, epoll_number);
 	int r;
 
 	if (epoll < 0)
@@ -143,8 +145,9 @@ static int add_entry(struct move *move, int epoll_number, int number, struct epo
 	/* A one-shot entry that has fired has lost EPOLLERR, and none can be added in that state. */
 	if (!(event->events & EPOLLERR) && move->optional)
 		return -EBUSY;
-	container_tidy_later(container);
-	r = placer_add(&container->swapper.epolls.placer, epoll, number, move->replacement, event);
+	callers_tidy_later(callers);
+	r = epoll_thread_add(&callers->swapper.epolls.thread, epoll, number, move->replacement,
+			     event);
 	move->placing += time_now() - start;
 	/* Two descriptors can lead to one epoll. */
 	return r == -EEXIST ? 0 : r;
@@ -211,23 +214,24 @@ static int64_t credit_at(struct epolls *epolls, int64_t now)
 	return epolls->credit;
 }
 
-bool epolls_too_costly(const struct request *request)
+bool epolls_too_costly(struct callers *callers, const struct request *request)
 {
-	struct epolls *epolls = &request->container->swapper.epolls;
+	struct epolls *epolls = &callers->swapper.epolls;
 	struct task *task;
 
 	return epolls->credit < 0 && credit_at(epolls, time_now()) < 0 &&
-	       task_get(request, &task) == 0 && task->process->carry_cost > FREE_COST;
+	       task_get(callers, request, &task) == 0 && task->process->carry_cost > FREE_COST;
 }
 
-int epolls_carry(const struct request *request, ino_t original, int replacement, bool optional)
+int epolls_carry(struct callers *callers, const struct request *request, ino_t original,
+		 int replacement, bool optional)
 {
-	struct epolls *epolls = &request->container->swapper.epolls;
-	struct search search = { request };
+	struct epolls *epolls = &callers->swapper.epolls;
+	struct search search = { callers, request };
 	int64_t start = time_now(), cost;
-	struct move move = { request, replacement, optional, .inode = original };
+	struct move move = { callers, request, replacement, optional, .inode = original };
 	struct task *task;
-	int r = task_get(request, &task);
+	int r = task_get(callers, request, &task);
 
 	if (r < 0)
 		return r;
@@ -239,7 +243,7 @@ int epolls_carry(const struct request *request, ino_t original, int replacement,
 
 	/* Being preempted is no sign of a large epoll, so the lesser of two in a row counts. */
 	cost = time_now() - start - move.placing;
-	if (task_get(request, &task) == 0) {
+	if (task_get(callers, request, &task) == 0) {
 		task->process->carry_cost = MIN(cost, task->process->last_cost);
 		task->process->last_cost = cost;
 		task->process->inspected |= r == 0;

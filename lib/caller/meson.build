@@ -1,8 +1,9 @@
 sources += files(
+  'callers.c',
+  'epoll_thread.c',
   'epolls.c',
   'holders.c',
-  'names.c',
-  'placer.c',
+  'labels.c',
   'setsockopt.c',
   'snapshot.c',
   'swap.c',

@@ -9,13 +9,10 @@
 #include "seccomp/request.h"
 #include "socket/options.h"
 
-#define SETSOCKOPT_FORMS 25
+struct callers;
 
-extern const struct b4ns_filter_form setsockopt_forms[SETSOCKOPT_FORMS];
-
-void setsockopt_init(struct b4ns_container *container);
-int on_setsockopt(struct request *request);
+int on_setsockopt(struct callers *callers, struct request *request);
 
 /* The options of one of the caller's sockets. */
-int caller_options(const struct request *request, int fd, int family, enum socket_use use,
-		   struct options *ret);
+int caller_options(struct callers *callers, const struct request *request, int fd, int family,
+		   enum socket_use use, struct options *ret);

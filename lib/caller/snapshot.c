@@ -1,41 +1,41 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/snapshot.h"
 
-#include "api/container.h"
-#include "caller/names.h"
+#include "caller/callers.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 
-int snapshot_take(const struct request *request, struct snapshot *ret)
+int snapshot_take(struct callers *callers, const struct request *request, struct snapshot *ret)
 {
-	*ret = (struct snapshot){ .fd = task_fetch(request, request_fd(request)) };
+	*ret = (struct snapshot){ .fd = task_fetch(callers, request, request_fd(request)) };
 	if (ret->fd < 0)
 		return ret->fd == -EBADF ? -EAFNOSUPPORT : ret->fd;
-	return snapshot_fill(request->container, ret);
+	return snapshot_fill(callers, ret);
 }
 
-int snapshot_fill(struct b4ns_container *container, struct snapshot *ret)
+int snapshot_fill(struct callers *callers, struct snapshot *ret)
 {
 	ret->family = socket_local(ret->fd, &ret->local);
 	if (ret->family < 0)
 		return -EAFNOSUPPORT;
 	ret->protocol = socket_get(ret->fd, SOL_SOCKET, SO_PROTOCOL);
 	ret->netns = socket_cookie(ret->fd, SO_NETNS_COOKIE);
-	if (ret->netns != container->ctx->host_cookie || container->network.is_host)
+	if (ret->netns != callers->host->cookie || callers->network->is_host)
 		return 0;
 	/* The user can give a container host sockets too, as socket activation does. */
-	ret->label = socket_label(container, ret->fd);
+	ret->label = socket_label(callers, ret->fd);
 	if (!ret->label.kind)
-		ret->label = direct_label(container, ret);
+		ret->label = callers->inherited_label(callers, ret);
 	/* What a direct listener has accepted has no mark at all once that listener has gone. */
-	ret->is_ours = ret->label.kind || container->settings.flags & B4NS_CONTAINER_DIRECT ||
-		       seal_device(ret->fd);
+	ret->is_ours = ret->label.kind || callers->is_direct || seal_device(ret->fd);
 	return 0;
 }
 
-int snapshot_flags(const struct request *request, struct snapshot *snapshot)
+int snapshot_flags(struct callers *callers, const struct request *request,
+		   struct snapshot *snapshot)
 {
 	if (!snapshot->inode)
-		snapshot->flags = task_read_fdinfo(request, request_fd(request), &snapshot->inode);
+		snapshot->flags =
+			task_read_fdinfo(callers, request, request_fd(request), &snapshot->inode);
 	return snapshot->flags;
 }

@@ -6,6 +6,8 @@
 #include "seccomp/request.h"
 #include "socket/label.h"
 
+struct callers;
+
 struct snapshot {
 	int fd; /* our copy */
 	int family, protocol;
@@ -27,13 +29,14 @@ static inline void snapshot_drop(struct snapshot *snapshot)
 #define scoped_snapshot __attribute__((cleanup(snapshot_drop))) struct snapshot
 
 /* Fails with -EAFNOSUPPORT for what is no IP socket. Always fills in @ret->fd. */
-int snapshot_take(const struct request *request, struct snapshot *ret);
+int snapshot_take(struct callers *callers, const struct request *request, struct snapshot *ret);
 
 /* The flags of the file and descriptor, or a negative errno. */
-int snapshot_flags(const struct request *request, struct snapshot *snapshot);
+int snapshot_flags(struct callers *callers, const struct request *request,
+		   struct snapshot *snapshot);
 
 /* The same for a socket that is in @ret->fd already. */
-int snapshot_fill(struct b4ns_container *container, struct snapshot *ret);
+int snapshot_fill(struct callers *callers, struct snapshot *ret);
 
 /* The family that the program knows the socket by. */
 static inline int snapshot_family(const struct snapshot *snapshot)

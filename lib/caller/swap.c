@@ -3,19 +3,19 @@
 
 #include <sys/eventfd.h>
 
-#include "api/container.h"
 #include "base/kernel.h"
+#include "caller/callers.h"
 #include "caller/holders.h"
 
 void swapper_init(struct swapper *swapper)
 {
 	swapper->reserve[0] = swapper->reserve[1] = -1;
-	swapper->witness = swapper->epolls.placer.channel = -1;
+	swapper->witness = swapper->epolls.thread.channel = -1;
 }
 
 void swapper_tidy(struct swapper *swapper)
 {
-	placer_stop(&swapper->epolls.placer);
+	epoll_thread_stop(&swapper->epolls.thread);
 }
 
 static void release_reserve(struct swapper *swapper)
@@ -89,9 +89,10 @@ static bool original_lives(const struct swapper *swapper)
 }
 
 /* Nothing has been done with the replacement yet, so this is harmless. */
-static enum b4ns_reason swap_back(const struct request *request, ino_t inode, bool cloexec)
+static enum b4ns_reason swap_back(struct callers *callers, const struct request *request,
+				  ino_t inode, bool cloexec)
 {
-	struct swapper *swapper = &request->container->swapper;
+	struct swapper *swapper = &callers->swapper;
 	scoped_fd original = -1;
 	bool undone;
 
@@ -104,17 +105,18 @@ static enum b4ns_reason swap_back(const struct request *request, ino_t inode, bo
 
 	/* The holder may have been a child between fork and exec. */
 	if (!undone && original_lives(swapper))
-		report(request->container, LOG_NOTICE,
+		report(callers->reporter, LOG_NOTICE,
 		       "a socket was switched while a copy of it was in transit; that copy stays unconnected");
 	fd_drop(&swapper->witness);
 	return undone ? B4NS_REASON_DUPLICATE : B4NS_REASON_NONE;
 }
 
-enum b4ns_reason swap_socket(const struct request *request, struct snapshot *original,
-			     int replacement, bool is_nonblocking, enum swap_mode mode)
+enum b4ns_reason swap_socket(struct callers *callers, const struct request *request,
+			     struct snapshot *original, int replacement, bool is_nonblocking,
+			     enum swap_mode mode)
 {
-	struct swapper *swapper = &request->container->swapper;
-	int flags = snapshot_flags(request, original);
+	struct swapper *swapper = &callers->swapper;
+	int flags = snapshot_flags(callers, request, original);
 	bool optional = mode == SWAP_IF_UNSEEN;
 	int r = flags < 0 ? flags
 			  : carry_file_flags(original->fd, flags, replacement, is_nonblocking,
@@ -122,7 +124,7 @@ enum b4ns_reason swap_socket(const struct request *request, struct snapshot *ori
 
 	if (r < 0)
 		return r == -ENOPROTOOPT ? B4NS_REASON_SOCKET_OPTION : reason_of_error(r);
-	r = epolls_carry(request, original->inode, replacement, optional);
+	r = epolls_carry(callers, request, original->inode, replacement, optional);
 	if (r < 0)
 		return is_shortage(r) ? B4NS_REASON_RESOURCES : B4NS_REASON_EPOLL;
 	if (optional && (r = watch_original(swapper, original->fd)) < 0)
@@ -135,6 +137,6 @@ enum b4ns_reason swap_socket(const struct request *request, struct snapshot *ori
 	}
 	snapshot_drop(original);
 	if (optional && original_lives(swapper))
-		return swap_back(request, original->inode, flags & O_CLOEXEC);
+		return swap_back(callers, request, original->inode, flags & O_CLOEXEC);
 	return B4NS_REASON_NONE;
 }

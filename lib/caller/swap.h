@@ -27,5 +27,6 @@ void swapper_clear(struct swapper *swapper);
  * FD_CLOEXEC and epoll registrations go to @replacement, which must be non-blocking or not as
  * @is_nonblocking says. On any result but B4NS_REASON_NONE the caller has the original still.
  */
-enum b4ns_reason swap_socket(const struct request *request, struct snapshot *original,
-			     int replacement, bool is_nonblocking, enum swap_mode mode);
+enum b4ns_reason swap_socket(struct callers *callers, const struct request *request,
+			     struct snapshot *original, int replacement, bool is_nonblocking,
+			     enum swap_mode mode);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/tasks.h"
 
-#include "api/container.h"
 #include "base/kernel.h"
 #include "base/proc.h"
+#include "caller/callers.h"
 
 #define TASKS_MAX 128
 
@@ -45,8 +45,8 @@ static void process_release(struct tasks *tasks, struct process *process)
 
 static void task_free(struct task *task)
 {
-	struct b4ns_container *container = task->container;
-	struct tasks *tasks = &container->tasks;
+	struct callers *callers = task->callers;
+	struct tasks *tasks = &callers->tasks;
 
 	if (list_linked(&task->link))
 		map_remove(&tasks->by_tid, task);
@@ -56,7 +56,7 @@ static void task_free(struct task *task)
 			fd_drop(&tasks->fdinfo[i].fd);
 	process_release(tasks, task->process);
 	if (task->pidfd >= 0)
-		loop_remove(&container->loop, task->pidfd);
+		loop_remove(callers->loop, task->pidfd);
 	fd_drop(&task->pidfd);
 	free(task);
 }
@@ -66,7 +66,7 @@ static void on_exit_event(struct watch *watch, uint32_t events)
 	struct task *task = container_of(watch, struct task, exit);
 
 	if (task->serves)
-		inbound_recheck(task->container);
+		task->callers->server_left(task->callers);
 	task_free(task);
 }
 
@@ -76,9 +76,9 @@ static bool is_current(const struct task *task)
 	return !task->by_leader || sys_kcmp(task->process->pid, task->tid, KCMP_FILES, 0, 0) == 0;
 }
 
-void tasks_tidy(struct b4ns_container *container)
+void tasks_tidy(struct callers *callers)
 {
-	struct tasks *tasks = &container->tasks;
+	struct tasks *tasks = &callers->tasks;
 
 	for (size_t i = 0; i < FDINFO_CACHE_SIZE; i++)
 		fd_drop(&tasks->fdinfo[i].fd);
@@ -88,17 +88,17 @@ void tasks_tidy(struct b4ns_container *container)
 			task_free(task);
 }
 
-void tasks_clear(struct b4ns_container *container)
+void tasks_clear(struct callers *callers)
 {
-	list_for_each(struct task, task, &container->tasks.by_use, link)
+	list_for_each(struct task, task, &callers->tasks.by_use, link)
 		task_free(task);
-	map_clear(&container->tasks.by_tid, NULL);
-	map_clear(&container->tasks.processes, NULL);
+	map_clear(&callers->tasks.by_tid, NULL);
+	map_clear(&callers->tasks.processes, NULL);
 }
 
 static int task_open(struct task *task)
 {
-	struct b4ns_container *container = task->container;
+	struct callers *callers = task->callers;
 	unsigned long long pid = task->tid;
 
 	/* That is the id of a caller outside our pid namespace. */
@@ -108,29 +108,29 @@ static int task_open(struct task *task)
 	if (task->pidfd < 0 && !is_shortage(task->pidfd)) {
 		if (!proc_status(task->tid, "Tgid:", 10, &pid))
 			return checked(-1);
-		task->by_leader = !(container->ctx->features & B4NS_FEATURE_THREAD_PIDFD);
+		task->by_leader = !(callers->host->features & B4NS_FEATURE_THREAD_PIDFD);
 		task->pidfd = task->by_leader ? sys_pidfd_open(pid, 0)
 					      : sys_pidfd_open(task->tid, PIDFD_THREAD);
 	}
 	if (task->pidfd < 0)
 		return task->pidfd;
-	task->process = process_get(&container->tasks, pid);
+	task->process = process_get(&callers->tasks, pid);
 	if (!task->process)
 		return -ENOMEM;
 	if (!is_current(task))
 		return -EPERM;
-	return loop_add(&container->loop, task->pidfd, EPOLLIN, &task->exit);
+	return loop_add(callers->loop, task->pidfd, EPOLLIN, &task->exit);
 }
 
-static int task_new(const struct request *request, struct task **ret)
+static int task_new(struct callers *callers, const struct request *request, struct task **ret)
 {
-	struct tasks *tasks = &request->container->tasks;
+	struct tasks *tasks = &callers->tasks;
 	struct task *task = calloc(1, sizeof(*task));
 	int r;
 
 	if (!task)
 		return -ENOMEM;
-	task->container = request->container;
+	task->callers = callers;
 	task->tid = request->tid;
 	task->exit.ready = on_exit_event;
 	r = task_open(task);
@@ -155,15 +155,15 @@ static int task_new(const struct request *request, struct task **ret)
 				break;
 			task_free(oldest);
 		}
-		container_tidy_later(task->container);
+		callers_tidy_later(task->callers);
 	}
 	*ret = task;
 	return 0;
 }
 
-int task_get(const struct request *request, struct task **ret)
+int task_get(struct callers *callers, const struct request *request, struct task **ret)
 {
-	struct tasks *tasks = &request->container->tasks;
+	struct tasks *tasks = &callers->tasks;
 	struct task *task = map_find(&tasks->by_tid, &request->tid);
 
 	if (task && !is_current(task)) {
@@ -171,13 +171,13 @@ int task_get(const struct request *request, struct task **ret)
 		task = NULL;
 	}
 	if (!task)
-		return task_new(request, ret);
+		return task_new(callers, request, ret);
 	list_move_to_end(&tasks->by_use, &task->link);
 	*ret = task;
 	return 0;
 }
 
-int task_fetch(const struct request *request, int number)
+int task_fetch(struct callers *callers, const struct request *request, int number)
 {
 	int r = -ESRCH;
 
@@ -185,7 +185,7 @@ int task_fetch(const struct request *request, int number)
 	for (int tries = 0; tries < 2 && r == -ESRCH; tries++) {
 		struct task *task;
 
-		r = task_get(request, &task);
+		r = task_get(callers, request, &task);
 		if (r < 0)
 			return r;
 		r = sys_pidfd_getfd(task->pidfd, number);
@@ -196,10 +196,11 @@ int task_fetch(const struct request *request, int number)
 }
 
 /* Opening the file costs six times as much as reading it again. */
-int task_read_fdinfo(const struct request *request, int number, ino_t *inode)
+int task_read_fdinfo(struct callers *callers, const struct request *request, int number,
+		     ino_t *inode)
 {
 	size_t slot = ((unsigned int)request->tid * 7 + number) % FDINFO_CACHE_SIZE;
-	struct fdinfo_file *file = &request->container->tasks.fdinfo[slot];
+	struct fdinfo_file *file = &callers->tasks.fdinfo[slot];
 	unsigned long long flags, ino;
 	char text[128];
 
@@ -210,7 +211,7 @@ int task_read_fdinfo(const struct request *request, int number, ino_t *inode)
 					      proc_open("%d/fdinfo/%d", request->tid, number) };
 		if (file->fd < 0)
 			return file->fd;
-		container_tidy_later(request->container);
+		callers_tidy_later(callers);
 		proc_reread(file->fd, text, sizeof(text));
 	}
 	if (!proc_field(text, "flags:", 8, &flags) || !proc_field(text, "ino:", 10, &ino))

@@ -7,6 +7,8 @@
 #include "base/map.h"
 #include "seccomp/request.h"
 
+struct callers;
+
 #define FDINFO_CACHE_SIZE 32
 
 /* What the threads of one process share. */
@@ -27,7 +29,7 @@ struct process {
 };
 
 struct task {
-	struct b4ns_container *container;
+	struct callers *callers;
 	struct map_link map_link;
 	struct list link;
 	struct watch exit;
@@ -48,17 +50,18 @@ struct tasks {
 };
 
 void tasks_init(struct tasks *tasks);
-void tasks_tidy(struct b4ns_container *container);
-void tasks_clear(struct b4ns_container *container);
+void tasks_tidy(struct callers *callers);
+void tasks_clear(struct callers *callers);
 
 /* The caller. It is valid until the next request or event. */
-int task_get(const struct request *request, struct task **ret);
+int task_get(struct callers *callers, const struct request *request, struct task **ret);
 
 /* Returns our own copy of one of the caller's descriptors. */
-int task_fetch(const struct request *request, int number);
+int task_fetch(struct callers *callers, const struct request *request, int number);
 
 /* Returns the flags of the caller's descriptor, with O_CLOEXEC among them, or a negative errno. */
-int task_read_fdinfo(const struct request *request, int number, ino_t *inode);
+int task_read_fdinfo(struct callers *callers, const struct request *request, int number,
+		     ino_t *inode);
 
 /* Whether a signal is waiting for a caller that is parked under the killable flag. */
 bool task_has_signal(pid_t tid);

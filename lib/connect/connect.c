@@ -8,38 +8,38 @@
 
 #include <fcntl.h>
 
-#include "api/container.h"
 #include "caller/setsockopt.h"
 #include "connect/dial.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 
-static enum b4ns_reason view_for(const struct request *request, const struct snapshot *socket,
-				 struct view **ret)
+static enum b4ns_reason view_for(struct outbound *outbound, const struct request *request,
+				 const struct snapshot *socket, struct view **ret)
 {
-	struct b4ns_container *container = request->container;
-	const struct view *own = container->network.own;
+	const struct view *own = outbound->network->own;
 
 	if (!socket->is_ours)
-		return network_view_of_socket(container, socket->fd, socket->netns, ret);
-	if (container->settings.flags & B4NS_CONTAINER_NESTED)
-		return network_view_of_task(container, request->tid, ret);
-	return network_view_of_socket(container, -1, own ? own->cookie : 0, ret);
+		return network_view_of_socket(outbound->network, socket->fd, socket->netns, ret);
+	if (outbound->network->settings.nested)
+		return network_view_of_task(outbound->network, request->tid, ret);
+	return network_view_of_socket(outbound->network, -1, own ? own->cookie : 0, ret);
 }
 
-int outbound_restore(const struct request *request, struct snapshot *socket, bool keep_port)
+int outbound_restore(struct outbound *outbound, const struct request *request,
+		     struct snapshot *socket, bool keep_port)
 {
-	struct b4ns_container *container = request->container;
 	int family = snapshot_family(socket), r;
 	struct endpoint local = { ip_any(family), socket->local.port };
 	struct options options;
 	struct view *view;
 	scoped_fd fd = -1;
 
-	if (view_for(request, socket, &view))
+	if (view_for(outbound, request, socket, &view))
 		return -ENOBUFS;
-	fd = network_socket(container, view, family, SOCK_STREAM);
-	r = fd < 0 ? fd : caller_options(request, socket->fd, socket->family, USE_TCP, &options);
+	fd = network_socket(outbound->network, view, family, SOCK_STREAM);
+	r = fd < 0 ? fd
+		   : caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
+				    &options);
 	if (r < 0)
 		return -ENOBUFS;
 	options_apply(&options, fd, family);
@@ -47,9 +47,9 @@ int outbound_restore(const struct request *request, struct snapshot *socket, boo
 		local.port = socket->label.endpoint.port;
 	if (keep_port && local.port)
 		socket_bind(fd, family, &local);
-	if (swap_socket(request, socket, fd, true, SWAP_ANYWAY))
+	if (swap_socket(outbound->callers, request, socket, fd, true, SWAP_ANYWAY))
 		return -ENOBUFS;
-	return snapshot_take(request, socket) < 0 ? -ENOBUFS : 0;
+	return snapshot_take(outbound->callers, request, socket) < 0 ? -ENOBUFS : 0;
 }
 
 /*
@@ -64,11 +64,11 @@ static int take_last_result(int fd)
 	return r == -EINVAL ? 0 : r ?: -EISCONN;
 }
 
-static enum b4ns_reason switch_socket(const struct request *request, struct snapshot *socket,
-				      const struct endpoint *to, const struct answer *answer)
+static enum b4ns_reason switch_socket(struct outbound *outbound, const struct request *request,
+				      struct snapshot *socket, const struct endpoint *to,
+				      const struct answer *answer)
 {
-	struct b4ns_container *container = request->container;
-	bool nonblocking = snapshot_flags(request, socket) & O_NONBLOCK;
+	bool nonblocking = snapshot_flags(outbound->callers, request, socket) & O_NONBLOCK;
 	struct options options;
 	scoped_fd host = -1;
 	int r;
@@ -77,44 +77,45 @@ static enum b4ns_reason switch_socket(const struct request *request, struct snap
 		return B4NS_REASON_BOUND;
 	if (socket->protocol != IPPROTO_TCP)
 		return B4NS_REASON_SOCKET_OPTION;
-	if (epolls_too_costly(request))
+	if (epolls_too_costly(outbound->callers, request))
 		return B4NS_REASON_EPOLL;
-	r = caller_options(request, socket->fd, socket->family, USE_TCP, &options);
+	r = caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
+			   &options);
 	if (r < 0)
 		return reason_of_error(r);
 	if (options.foreign)
 		return options.bound ? B4NS_REASON_BOUND : B4NS_REASON_SOCKET_OPTION;
 	host = outbound_labelled_socket(
-		container, socket->family, &options, &to->ip,
+		outbound, socket->family, &options, &to->ip,
 		&(struct blueprint){ answer->device, nonblocking, answer->source });
 	if (host < 0)
 		return reason_of_setup(host);
-	return swap_socket(request, socket, host, nonblocking, SWAP_IF_UNSEEN);
+	return swap_socket(outbound->callers, request, socket, host, nonblocking, SWAP_IF_UNSEEN);
 }
 
-static enum b4ns_verdict ask_policy(const struct request *request, const struct endpoint *to)
+static enum b4ns_verdict ask_policy(struct outbound *outbound, const struct request *request,
+				    const struct endpoint *to)
 {
-	const struct settings *settings = &request->container->settings;
 	union socket_address address;
 	socklen_t size;
 
-	if (!settings->policy)
+	if (!outbound->policy)
 		return B4NS_VERDICT_SWITCH;
 	size = endpoint_to_socket(to, ip_family(&to->ip), &address);
-	return settings->policy(settings->policy_userdata, request->tid, &address.any, size);
+	return outbound->policy(outbound->policy_userdata, request->tid, &address.any, size);
 }
 
-static int route_call(struct request *request, struct snapshot *socket, const struct endpoint *to,
-		      enum b4ns_verdict verdict)
+static int route_call(struct outbound *outbound, struct request *request, struct snapshot *socket,
+		      const struct endpoint *to, enum b4ns_verdict verdict)
 {
-	struct b4ns_container *container = request->container;
 	struct answer answer = { B4NS_REASON_POLICY };
 	bool may_redirect = false;
 	struct view *view;
 	int r;
 
-	if (verdict == B4NS_VERDICT_SWITCH && !(answer.reason = view_for(request, socket, &view))) {
-		answer = network_ask(container, view, to, socket);
+	if (verdict == B4NS_VERDICT_SWITCH &&
+	    !(answer.reason = view_for(outbound, request, socket, &view))) {
+		answer = network_ask(outbound->network, view, to, socket->fd, socket->family);
 		may_redirect = true;
 	}
 	/* A sealed socket would hang on the way to anything that is not behind its device. */
@@ -122,19 +123,21 @@ static int route_call(struct request *request, struct snapshot *socket, const st
 		if (!answer.reason && answer.device == seal_device(socket->fd) &&
 		    socket->label.kind == LABEL_LOCAL && socket->label.endpoint.port == 0 &&
 		    ip_equal(&socket->label.endpoint.ip, &answer.source) &&
-		    !redirect_exists(&container->ctx->redirects, to)) {
-			report_path(container, B4NS_PATH_OUT_SWITCHED, B4NS_REASON_NONE, to);
+		    !redirect_exists(outbound->redirects, to)) {
+			report_path(outbound->reporter, B4NS_PATH_OUT_SWITCHED, B4NS_REASON_NONE,
+				    to);
 			return ANSWER_CONTINUE;
 		}
-		r = outbound_restore(request, socket, false);
+		r = outbound_restore(outbound, request, socket, false);
 		if (r < 0)
 			return r;
 	}
-	if (may_redirect && dial_if_redirected(request, socket, view, to, answer.reason, &r))
+	if (may_redirect &&
+	    dial_if_redirected(outbound, request, socket, view, to, answer.reason, &r))
 		return r;
 	if (!answer.reason)
-		answer.reason = switch_socket(request, socket, to, &answer);
-	report_path(container, answer.reason ? B4NS_PATH_OUT_SLOW : B4NS_PATH_OUT_SWITCHED,
+		answer.reason = switch_socket(outbound, request, socket, to, &answer);
+	report_path(outbound->reporter, answer.reason ? B4NS_PATH_OUT_SLOW : B4NS_PATH_OUT_SWITCHED,
 		    answer.reason, to);
 	return ANSWER_CONTINUE;
 }
@@ -145,41 +148,42 @@ static bool is_unconnected_stream(const struct snapshot *socket)
 					      socket_tcp_state(socket->fd) == TCP_CLOSE);
 }
 
-int on_connect(struct request *request)
+int on_connect(struct outbound *outbound, struct request *request)
 {
 	scoped_snapshot socket = { .fd = -1 };
 	enum b4ns_verdict verdict;
 	struct endpoint to;
-	int r = snapshot_take(request, &socket);
+	int r = snapshot_take(outbound->callers, request, &socket);
 
 	if (r == 0)
 		r = is_unconnected_stream(&socket) ? request_read_address(request, &to) : -EISCONN;
 	/* The kernel will tell the caller what is wrong with a bad call. */
 	if (r == -EPERM || r == -EACCES || is_shortage(r))
-		report_path(request->container, B4NS_PATH_OUT_SLOW, reason_of_error(r), NULL);
+		report_path(outbound->reporter, B4NS_PATH_OUT_SLOW, reason_of_error(r), NULL);
 	if (r < 0 || r != snapshot_family(&socket))
 		return ANSWER_CONTINUE;
 	if (socket.is_ours && (r = take_last_result(socket.fd)) < 0)
 		return r;
-	verdict = ask_policy(request, &to);
+	verdict = ask_policy(outbound, request, &to);
 	if (verdict != B4NS_VERDICT_REFUSE)
-		return route_call(request, &socket, &to, verdict);
-	report_path(request->container, B4NS_PATH_OUT_REFUSED, B4NS_REASON_POLICY, &to);
+		return route_call(outbound, request, &socket, &to, verdict);
+	report_path(outbound->reporter, B4NS_PATH_OUT_REFUSED, B4NS_REASON_POLICY, &to);
 	return -EACCES;
 }
 
 /* A Fast Open send connects too. It always takes the slow path. */
-int on_fast_open(struct request *request)
+int on_fast_open(struct outbound *outbound, struct request *request)
 {
 	scoped_snapshot socket = { .fd = -1 };
-	int r = snapshot_take(request, &socket);
+	int r = snapshot_take(outbound->callers, request, &socket);
 
 	if (r < 0 || !is_unconnected_stream(&socket) || !request_is_live(request))
 		return ANSWER_CONTINUE;
 	if (socket.is_ours)
-		r = take_last_result(socket.fd) ?: outbound_restore(request, &socket, false);
+		r = take_last_result(socket.fd)
+			    ?: outbound_restore(outbound, request, &socket, false);
 	if (r < 0)
 		return r;
-	report_path(request->container, B4NS_PATH_OUT_SLOW, B4NS_REASON_FAST_OPEN, NULL);
+	report_path(outbound->reporter, B4NS_PATH_OUT_SLOW, B4NS_REASON_FAST_OPEN, NULL);
 	return ANSWER_CONTINUE;
 }

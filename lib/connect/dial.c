@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 
-#include "api/container.h"
-#include "caller/names.h"
 #include "caller/setsockopt.h"
 #include "connect/graft.h"
 #include "socket/seal.h"
@@ -24,7 +22,7 @@ struct dial {
 	struct list link;
 	struct watch watch;
 	struct timer timer;
-	struct b4ns_container *container;
+	struct outbound *outbound;
 	struct request request;
 	bool parked;
 
@@ -43,9 +41,9 @@ static void stop_watching(struct dial *dial)
 {
 	timer_stop(&dial->timer);
 	if (list_linked(&dial->link)) {
-		loop_remove(&dial->container->loop, dial->fd);
+		loop_remove(dial->outbound->loop, dial->fd);
 		list_remove(&dial->link);
-		dial->container->outbound.n_dials--;
+		dial->outbound->n_dials--;
 	}
 }
 
@@ -59,34 +57,34 @@ static void dial_free(struct dial *dial)
 	free(dial);
 }
 
-void dials_clear(struct b4ns_container *container)
+void dials_clear(struct outbound *outbound)
 {
-	list_for_each(struct dial, dial, &container->outbound.dials, link)
+	list_for_each(struct dial, dial, &outbound->dials, link)
 		dial_free(dial);
 }
 
 /* A target that a host socket may not reach is left to the container's own network. */
 static int open_towards_target(struct dial *dial)
 {
-	struct b4ns_container *container = dial->container;
+	struct outbound *outbound = dial->outbound;
 	const struct endpoint *to = &dial->pick.to;
 	struct host_route host;
 	struct answer answer;
 	struct view *view;
 	int fd;
 
-	if (network_view_of_socket(container, dial->socket.fd, dial->socket.netns, &view))
+	if (network_view_of_socket(outbound->network, dial->socket.fd, dial->socket.netns, &view))
 		return -ENOBUFS;
-	answer = network_ask(container, view, to, &dial->socket);
+	answer = network_ask(outbound->network, view, to, dial->socket.fd, dial->socket.family);
 	/* Under pasta the container has the host's address, and a target means the host. */
-	if (answer.reason == B4NS_REASON_LOCAL && network_ask_host(container, to, &host) == 0 &&
-	    host.route == ROUTE_LOCAL)
+	if (answer.reason == B4NS_REASON_LOCAL &&
+	    network_ask_host(outbound->network, to, &host) == 0 && host.route == ROUTE_LOCAL)
 		answer = (struct answer){ decide_host(&host), host.device };
 	dial->reason = dial->options.foreign ? B4NS_REASON_SOCKET_OPTION : answer.reason;
 	if (!dial->reason)
-		return outbound_socket(container, dial->family, true, &dial->options, &to->ip,
+		return outbound_socket(outbound, dial->family, true, &dial->options, &to->ip,
 				       answer.device);
-	fd = network_socket(container, view, dial->family, SOCK_STREAM);
+	fd = network_socket(outbound->network, view, dial->family, SOCK_STREAM);
 	if (fd >= 0)
 		options_apply(&dial->options, fd, dial->family);
 	return fd;
@@ -110,37 +108,39 @@ static int connect_to_target(struct dial *dial)
  */
 static int hand_over(struct dial *dial, enum swap_mode mode)
 {
-	struct b4ns_container *container = dial->container;
+	struct outbound *outbound = dial->outbound;
 	struct label label = { LABEL_REDIRECT, dial->socket.family, dial->asked };
 	scoped_fd inner = -1;
 
 	if (dial->pick.graft) {
 		dial->family = dial->socket.family;
-		inner = graft_attach(container, &dial->socket, &dial->options, &dial->fd);
+		inner = graft_attach(outbound, &dial->socket, &dial->options, &dial->fd);
 		if (inner < 0)
 			return -ENOBUFS;
 	}
-	if (name_socket(container, inner < 0 ? dial->fd : inner, dial->family, &label, NULL) < 0 ||
-	    swap_socket(&dial->request, &dial->socket, inner < 0 ? dial->fd : inner, true, mode))
+	if (name_socket(outbound->callers, inner < 0 ? dial->fd : inner, dial->family, &label,
+			NULL) < 0 ||
+	    swap_socket(outbound->callers, &dial->request, &dial->socket,
+			inner < 0 ? dial->fd : inner, true, mode))
 		return -ENOBUFS;
-	report_path(container, B4NS_PATH_OUT_REDIRECTED, dial->reason, &dial->asked);
+	report_path(outbound->reporter, B4NS_PATH_OUT_REDIRECTED, dial->reason, &dial->asked);
 	return dial->nonblocking ? -EINPROGRESS : ANSWER_CONTINUE;
 }
 
 static bool start_watching(struct dial *dial)
 {
-	struct b4ns_container *container = dial->container;
+	struct outbound *outbound = dial->outbound;
 
-	if (container->outbound.n_dials >= WATCHED_MAX)
+	if (outbound->n_dials >= WATCHED_MAX)
 		return false;
 	if (!dial->parked && request_park(&dial->request, &dial->request) < 0)
 		return false;
 	dial->parked = true;
-	if (loop_add(&container->loop, dial->fd, EPOLLOUT, &dial->watch) < 0)
+	if (loop_add(outbound->loop, dial->fd, EPOLLOUT, &dial->watch) < 0)
 		return false;
-	list_append(&container->outbound.dials, &dial->link);
-	container->outbound.n_dials++;
-	timer_start(&container->loop, &dial->timer,
+	list_append(&outbound->dials, &dial->link);
+	outbound->n_dials++;
+	timer_start(outbound->loop, &dial->timer,
 		    dial->nonblocking ? PATIENCE_NONBLOCKING : PATIENCE_BLOCKING);
 	return true;
 }
@@ -148,7 +148,7 @@ static bool start_watching(struct dial *dial)
 /* @error is the answer if no target is left. */
 static int try_next(struct dial *dial, int error)
 {
-	struct redirect_table *table = &dial->container->ctx->redirects;
+	struct redirect_table *table = dial->outbound->redirects;
 
 	while (dial->tries < MIN(dial->pick.choices, TRIES_MAX) &&
 	       redirect_pick(table, &dial->asked, &dial->pick)) {
@@ -165,7 +165,7 @@ static int try_next(struct dial *dial, int error)
 			return ANSWER_LATER;
 		return hand_over(dial, SWAP_ANYWAY);
 	}
-	report_path(dial->container, B4NS_PATH_OUT_REFUSED,
+	report_path(dial->outbound->reporter, B4NS_PATH_OUT_REFUSED,
 		    error == -ENOBUFS ? B4NS_REASON_RESOURCES : B4NS_REASON_NO_LISTENER,
 		    &dial->asked);
 	return error;
@@ -186,7 +186,7 @@ static void on_result(struct watch *watch, uint32_t events)
 
 	stop_watching(dial);
 	if (failed)
-		redirect_blame(&dial->container->ctx->redirects, &dial->pick);
+		redirect_blame(dial->outbound->redirects, &dial->pick);
 	if (dial->parked) {
 		answer = failed ? try_next(dial, -error) : hand_over(dial, SWAP_ANYWAY);
 		if (answer == ANSWER_LATER)
@@ -202,7 +202,7 @@ static void on_timeout(struct timer *timer)
 	struct dial *dial = container_of(timer, struct dial, timer);
 
 	if (!dial->parked) {
-		redirect_blame(&dial->container->ctx->redirects, &dial->pick);
+		redirect_blame(dial->outbound->redirects, &dial->pick);
 		dial_free(dial);
 		return;
 	}
@@ -212,27 +212,27 @@ static void on_timeout(struct timer *timer)
 	if (dial->pick.graft)
 		dial_free(dial);
 	else
-		timer_start(&dial->container->loop, timer, SILENCE);
+		timer_start(dial->outbound->loop, timer, SILENCE);
 }
 
-static struct dial *dial_new(const struct request *request, struct snapshot *socket,
-			     const struct endpoint *to)
+static struct dial *dial_new(struct outbound *outbound, const struct request *request,
+			     struct snapshot *socket, const struct endpoint *to)
 {
-	struct b4ns_container *container = request->container;
 	struct dial *dial = malloc(sizeof(*dial));
 
 	if (!dial)
 		return NULL;
 	*dial = (struct dial){ .watch.ready = on_result,
 			       .timer.expired = on_timeout,
-			       .container = container,
+			       .outbound = outbound,
 			       .request = *request,
 			       .socket = *socket,
 			       .asked = *to,
 			       .nonblocking = fcntl(socket->fd, F_GETFL) & O_NONBLOCK,
 			       .pick.choices = 1,
 			       .fd = -1 };
-	if (caller_options(request, socket->fd, socket->family, USE_TCP, &dial->options) < 0) {
+	if (caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
+			   &dial->options) < 0) {
 		free(dial);
 		return NULL;
 	}
@@ -241,30 +241,31 @@ static struct dial *dial_new(const struct request *request, struct snapshot *soc
 }
 
 /* The container's own way leads there too, so any doubt leaves the call to it. */
-static bool dial_direct_port(struct request *request, struct snapshot *socket, struct view *view,
-			     const struct endpoint *to, enum b4ns_reason reason, int *answer)
+static bool dial_direct_port(struct outbound *outbound, struct request *request,
+			     struct snapshot *socket, struct view *view, const struct endpoint *to,
+			     enum b4ns_reason reason, int *answer)
 {
-	struct b4ns_container *container = request->container;
 	struct endpoint target;
 	struct dial *dial;
 	int device;
 
-	if (view != container->network.own || !snapshot_is_fresh(socket) ||
-	    !probe_consult(container, to, reason, &target, &device) || seal_device(socket->fd))
+	if (view != outbound->network->own || !snapshot_is_fresh(socket) ||
+	    !outbound->direct_target(outbound, to, reason, &target, &device) ||
+	    seal_device(socket->fd))
 		return false;
-	dial = dial_new(request, socket, to);
+	dial = dial_new(outbound, request, socket, to);
 	if (!dial)
 		return false;
 	dial->family = ip_family(&target.ip);
 	if (!dial->options.foreign)
-		dial->fd = outbound_socket(container, dial->family, true, &dial->options,
-					   &target.ip, device);
+		dial->fd = outbound_socket(outbound, dial->family, true, &dial->options, &target.ip,
+					   device);
 	*answer = dial->fd < 0 || socket_connect(dial->fd, dial->family, &target, 0) < 0
 			  ? -ENOBUFS
 			  : hand_over(dial, SWAP_IF_UNSEEN);
 	if (*answer == -ENOBUFS) {
 		socket_abort(&dial->fd);
-		report_path(container, B4NS_PATH_OUT_SLOW, reason, to);
+		report_path(outbound->reporter, B4NS_PATH_OUT_SLOW, reason, to);
 		*answer = ANSWER_CONTINUE;
 	}
 	dial_free(dial);
@@ -272,8 +273,8 @@ static bool dial_direct_port(struct request *request, struct snapshot *socket, s
 }
 
 /* A redirect must not lead around the container's firewall, its routes or the user's --ignore. */
-static bool may_redirect(struct b4ns_container *container, struct view *view,
-			 const struct endpoint *to, enum b4ns_reason reason)
+static bool may_redirect(struct outbound *outbound, struct view *view, const struct endpoint *to,
+			 enum b4ns_reason reason)
 {
 	if (reason == B4NS_REASON_NONE)
 		return true;
@@ -281,20 +282,19 @@ static bool may_redirect(struct b4ns_container *container, struct view *view,
 	    reason != B4NS_REASON_HOST_ROUTE && reason != B4NS_REASON_UPLINK_OPTIONS &&
 	    !(reason == B4NS_REASON_LOCAL && ip_is_link_local(&to->ip)))
 		return false;
-	return !subnets_contain(&container->settings.ignored, &to->ip) &&
-	       !network_restriction(container, view);
+	return !subnets_contain(&outbound->network->settings.ignored, &to->ip) &&
+	       !network_restriction(outbound->network, view);
 }
 
-bool dial_if_redirected(struct request *request, struct snapshot *socket, struct view *view,
-			const struct endpoint *to, enum b4ns_reason reason, int *answer)
+bool dial_if_redirected(struct outbound *outbound, struct request *request, struct snapshot *socket,
+			struct view *view, const struct endpoint *to, enum b4ns_reason reason,
+			int *answer)
 {
-	struct b4ns_container *container = request->container;
 	struct dial *dial;
 
-	if (!redirect_exists(&container->ctx->redirects, to) ||
-	    !may_redirect(container, view, to, reason))
-		return dial_direct_port(request, socket, view, to, reason, answer);
-	dial = dial_new(request, socket, to);
+	if (!redirect_exists(outbound->redirects, to) || !may_redirect(outbound, view, to, reason))
+		return dial_direct_port(outbound, request, socket, view, to, reason, answer);
+	dial = dial_new(outbound, request, socket, to);
 	*answer = dial ? try_next(dial, -ECONNREFUSED) : -ENOBUFS;
 	if (dial && *answer != ANSWER_LATER)
 		dial_free(dial);

@@ -3,7 +3,6 @@
 
 #include <poll.h>
 
-#include "api/container.h"
 #include "relay/relay.h"
 #include "socket/socket.h"
 
@@ -34,7 +33,7 @@ static int open_meeting_point(struct view *view, struct endpoint *at)
 	return r < 0 ? r : fd_take(&fd);
 }
 
-int graft_attach(struct b4ns_container *container, const struct snapshot *socket,
+int graft_attach(struct outbound *outbound, const struct snapshot *socket,
 		 const struct options *options, int *upstream)
 {
 	bool v6only = socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) > 0;
@@ -45,10 +44,10 @@ int graft_attach(struct b4ns_container *container, const struct snapshot *socket
 	struct view *view;
 	int r;
 
-	if (network_view_of_socket(container, socket->fd, socket->netns, &view))
+	if (network_view_of_socket(outbound->network, socket->fd, socket->netns, &view))
 		return -ENOBUFS;
 	listener = open_meeting_point(view, &at);
-	theirs = network_socket(container, view, socket->family, SOCK_STREAM);
+	theirs = network_socket(outbound->network, view, socket->family, SOCK_STREAM);
 	if (listener < 0 || theirs < 0)
 		return -ENOBUFS;
 	options_apply(options, theirs, socket->family);
@@ -60,6 +59,6 @@ int graft_attach(struct b4ns_container *container, const struct snapshot *socket
 	inner = socket_accept(listener, true, &seen);
 	if (inner < 0 || !endpoint_equal(&seen, &ours))
 		return -ECONNABORTED;
-	return relay_add_tcp(container, &(struct relay_order){ upstream, &inner })
+	return relay_add_tcp(outbound->relay, &(struct relay_order){ upstream, &inner })
 		       ?: fd_take(&theirs);
 }

@@ -6,13 +6,11 @@
  * over, so the program gets one of the container's, and we relay.
  */
 
-#include "caller/snapshot.h"
-#include "connect/redirects.h"
-#include "socket/options.h"
+#include "connect/outbound.h"
 
 /* Returns a non-blocking socket that is connecting to the target. */
 int graft_connect(const struct pick *pick);
 
 /* Returns a non-blocking socket, like @socket, that leads to *@upstream, which it takes. */
-int graft_attach(struct b4ns_container *container, const struct snapshot *socket,
+int graft_attach(struct outbound *outbound, const struct snapshot *socket,
 		 const struct options *options, int *upstream);

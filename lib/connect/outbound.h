@@ -3,18 +3,34 @@
 
 /* Outbound connections: the switch at connect. */
 
-#include "base/loop.h"
-#include "caller/snapshot.h"
-#include "socket/options.h"
+#include "caller/callers.h"
+#include "connect/redirects.h"
+#include "relay/relay.h"
 #include "socket/seal.h"
 
 struct outbound {
+	struct loop *loop;
+	struct reporter *reporter;
+	struct network *network;
+	struct callers *callers;
+	struct relay *relay;
+	struct redirect_table *redirects;
+	b4ns_policy_fn policy;
+	void *policy_userdata;
+	/*
+	 * Returns true, with the host's address and device, if @to is a port in direct mode whose host
+	 * socket may be dialled. @reason is what the container's network says of @to.
+	 */
+	bool (*direct_target)(struct outbound *outbound, const struct endpoint *to,
+			      enum b4ns_reason reason, struct endpoint *target, int *device);
+
 	struct list dials; /* redirects that await their target */
 	size_t n_dials;
 	struct ephemeral ephemeral;
 
 	/* An IPv4 socket that is sealed and labelled for a connection like the last one. */
 	struct chore prepare;
+	struct timer tidy;
 	int next;
 	struct blueprint {
 		int device;
@@ -24,24 +40,23 @@ struct outbound {
 	int64_t last_switch;
 };
 
-void outbound_init(struct outbound *outbound, const struct b4ns_ctx *ctx);
-void outbound_tidy(struct outbound *outbound);
-void outbound_clear(struct b4ns_container *container);
+void outbound_init(struct outbound *outbound);
+void outbound_clear(struct outbound *outbound);
 
-int on_connect(struct request *request);
-int on_fast_open(struct request *request);
+int on_connect(struct outbound *outbound, struct request *request);
+int on_fast_open(struct outbound *outbound, struct request *request);
 
-/* In outbound/sockets.c: a sealed TCP socket with these options, for a connection to @to. */
-int outbound_socket(struct b4ns_container *container, int family, bool nonblocking,
+/* In connect/sockets.c: a sealed TCP socket with these options, for a connection to @to. */
+int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 		    const struct options *options, const struct ip *to, int device);
 
 /* The same, labelled with the container's address. */
-int outbound_labelled_socket(struct b4ns_container *container, int family,
-			     const struct options *options, const struct ip *to,
-			     const struct blueprint *blueprint);
+int outbound_labelled_socket(struct outbound *outbound, int family, const struct options *options,
+			     const struct ip *to, const struct blueprint *blueprint);
 
 /*
  * Puts a socket of the container's in place of a closed one of the host's, and in @socket. With
  * @keep_port it is bound to the same port, if it can be.
  */
-int outbound_restore(const struct request *request, struct snapshot *socket, bool keep_port);
+int outbound_restore(struct outbound *outbound, const struct request *request,
+		     struct snapshot *socket, bool keep_port);

@@ -3,7 +3,6 @@
 
 #include <strings.h>
 
-#include "api/ctx.h"
 #include "base/text.h"
 
 #define ENTRIES_MAX 1000000
@@ -131,8 +130,8 @@ static int store(struct redirect_table *table, struct entry **entry, struct b4ns
 	return 0;
 }
 
-EXPORT int b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char *targets,
-			     unsigned int flags, struct b4ns_error *err)
+int redirect_set(struct redirect_table *table, const char *from, const char *targets,
+		 unsigned int flags, struct b4ns_error *err)
 {
 	struct entry *entry = NULL;
 	struct endpoint key;
@@ -141,17 +140,16 @@ EXPORT int b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char 
 	if (flags & ~B4NS_REDIRECT_GRAFT)
 		return error_from_code(err, -EINVAL);
 	r = parse_from(from, &key, err) ?: parse_targets(targets ?: "", flags, &entry, err);
-	if (r == 0 && ctx && entry) {
+	if (r == 0 && table && entry) {
 		entry->from = key;
-		r = store(&ctx->redirects, &entry, err);
+		r = store(table, &entry, err);
 	}
 	entry_free(entry);
 	return r;
 }
 
-EXPORT int b4ns_redirect_remove(struct b4ns_ctx *ctx, const char *from, struct b4ns_error *err)
+int redirect_remove(struct redirect_table *table, const char *from, struct b4ns_error *err)
 {
-	struct redirect_table *table = &ctx->redirects;
 	struct endpoint key;
 	struct entry *entry;
 	int r = parse_from(from, &key, err);

@@ -32,6 +32,11 @@ struct pick {
 void redirect_table_init(struct redirect_table *table);
 void redirect_table_clear(struct redirect_table *table);
 
+/* As b4ns_redirect_set() and b4ns_redirect_remove(). */
+int redirect_set(struct redirect_table *table, const char *from, const char *targets,
+		 unsigned int flags, struct b4ns_error *err);
+int redirect_remove(struct redirect_table *table, const char *from, struct b4ns_error *err);
+
 bool redirect_exists(struct redirect_table *table, const struct endpoint *from);
 bool redirect_pick(struct redirect_table *table, const struct endpoint *from, struct pick *ret);
 

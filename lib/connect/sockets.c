@@ -3,18 +3,16 @@
 
 #include "connect/outbound.h"
 
-#include "api/container.h"
-#include "caller/names.h"
 #include "connect/dial.h"
 #include "socket/seal.h"
 
 /* Connections that follow each other this closely are likely to go on. */
 #define BURST_GAP (10 * MSEC)
 
-int outbound_socket(struct b4ns_container *container, int family, bool nonblocking,
+int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 		    const struct options *options, const struct ip *to, int device)
 {
-	const struct ip *source = &container->settings.source[family_index(ip_family(to))];
+	const struct ip *source = &outbound->network->settings.source[family_index(ip_family(to))];
 	scoped_fd fd = checked(
 		socket(family, SOCK_STREAM | SOCK_CLOEXEC | (nonblocking ? SOCK_NONBLOCK : 0), 0));
 	int r;
@@ -24,38 +22,34 @@ int outbound_socket(struct b4ns_container *container, int family, bool nonblocki
 	if (options_apply(options, fd, family) < 0)
 		return -ENOPROTOOPT;
 	r = seal_fresh(fd, family, device, ip_is_any(source) || ip_is_loopback(to) ? NULL : source,
-		       &container->outbound.ephemeral);
+		       &outbound->ephemeral);
 	return r < 0 ? r : fd_take(&fd);
 }
 
-static int build(struct b4ns_container *container, int family, const struct options *options,
+static int build(struct outbound *outbound, int family, const struct options *options,
 		 const struct ip *to, const struct blueprint *blueprint)
 {
 	struct label label = { LABEL_LOCAL, family, { blueprint->source } };
-	scoped_fd fd = outbound_socket(container, family, blueprint->nonblocking, options, to,
+	scoped_fd fd = outbound_socket(outbound, family, blueprint->nonblocking, options, to,
 				       blueprint->device);
 
-	return fd < 0 ? fd : name_socket(container, fd, family, &label, NULL) ?: fd_take(&fd);
+	return fd < 0 ? fd : name_socket(outbound->callers, fd, family, &label, NULL) ?: fd_take(&fd);
 }
 
 /* This runs while the program waits for its peer. */
 static void on_prepare(struct chore *chore)
 {
-	struct b4ns_container *container =
-		container_of(chore, struct b4ns_container, outbound.prepare);
-	struct outbound *outbound = &container->outbound;
+	struct outbound *outbound = container_of(chore, struct outbound, prepare);
 	static const struct options none;
 
 	outbound->next =
-		build(container, AF_INET, &none, &outbound->blueprint.source, &outbound->blueprint);
-	container_tidy_later(container);
+		build(outbound, AF_INET, &none, &outbound->blueprint.source, &outbound->blueprint);
+	timer_start(outbound->loop, &outbound->tidy, SEC);
 }
 
-int outbound_labelled_socket(struct b4ns_container *container, int family,
-			     const struct options *options, const struct ip *to,
-			     const struct blueprint *blueprint)
+int outbound_labelled_socket(struct outbound *outbound, int family, const struct options *options,
+			     const struct ip *to, const struct blueprint *blueprint)
 {
-	struct outbound *outbound = &container->outbound;
 	const struct blueprint *last = &outbound->blueprint;
 	int64_t now = time_now();
 	scoped_fd fd = -1;
@@ -63,34 +57,35 @@ int outbound_labelled_socket(struct b4ns_container *container, int family,
 
 	/* An IPv6 socket's options must be set before it is sealed. */
 	if (family != AF_INET)
-		return build(container, family, options, to, blueprint);
+		return build(outbound, family, options, to, blueprint);
 	fd = fd_take(&outbound->next);
 	alike = last->device == blueprint->device && last->nonblocking == blueprint->nonblocking &&
 		ip_equal(&last->source, &blueprint->source);
 	if (alike && now - outbound->last_switch < BURST_GAP)
-		chore_add(&container->loop, &outbound->prepare);
+		chore_add(outbound->loop, &outbound->prepare);
 	outbound->blueprint = *blueprint;
 	outbound->last_switch = now;
 	if (fd < 0 || !alike)
-		return build(container, family, options, to, blueprint);
+		return build(outbound, family, options, to, blueprint);
 	return options_apply(options, fd, family) < 0 ? -ENOPROTOOPT : fd_take(&fd);
 }
 
-void outbound_init(struct outbound *outbound, const struct b4ns_ctx *ctx)
+static void on_tidy(struct timer *timer)
 {
-	outbound->ephemeral.overlooks_seals = ctx->overlooks_seals;
+	fd_drop(&container_of(timer, struct outbound, tidy)->next);
+}
+
+void outbound_init(struct outbound *outbound)
+{
+	outbound->ephemeral.overlooks_seals = outbound->callers->host->overlooks_seals;
 	list_init(&outbound->dials);
 	outbound->prepare.run = on_prepare;
+	outbound->tidy.expired = on_tidy;
 	outbound->next = -1;
 }
 
-void outbound_tidy(struct outbound *outbound)
+void outbound_clear(struct outbound *outbound)
 {
+	dials_clear(outbound);
 	fd_drop(&outbound->next);
-}
-
-void outbound_clear(struct b4ns_container *container)
-{
-	dials_clear(container);
-	outbound_tidy(&container->outbound);
 }

@@ -5,10 +5,8 @@
 
 #include <linux/capability.h>
 
-#include "api/container.h"
 #include "base/proc.h"
 #include "caller/holders.h"
-#include "caller/names.h"
 #include "caller/setsockopt.h"
 #include "relay/relay.h"
 #include "socket/seal.h"
@@ -66,17 +64,17 @@ static void allow_neighbour(const struct stand_in *stand_in, bool allowed)
  */
 static int tie_to_device(struct stand_in *stand_in, int fd)
 {
-	struct b4ns_container *container = stand_in->container;
+	struct direct *direct = stand_in->direct;
 	int family = stand_in->dual_stack ? AF_INET : ip_family(&stand_in->host.ip);
-	struct endpoint target = direct_target(container, &stand_in->host, family, false);
+	struct endpoint target = direct_target(direct, &stand_in->host, family, false);
 	struct host_route route;
-	int r = network_ask_host(container, &target, &route);
+	int r = network_ask_host(direct->network, &target, &route);
 
 	if (r < 0 || decide_host(&route))
 		return r ?: -ENODEV;
 	r = seal_device(fd) ? 0 : seal_apply(fd, route.device);
 	if (r == 0 && !stand_in->udp)
-		r = relay_add_udp_outward(container, &stand_in->fd, &target, &stand_in->udp);
+		r = relay_add_udp_outward(direct->relay, &stand_in->fd, &target, &stand_in->udp);
 	return r;
 }
 
@@ -107,34 +105,33 @@ static int open_host_socket(struct stand_in *stand_in, const struct options *opt
 	return r < 0 ? r : fd_take(&fd);
 }
 
-static enum b4ns_reason switch_socket(const struct request *request, struct snapshot *socket,
-				      struct stand_in *stand_in)
+static enum b4ns_reason switch_socket(struct direct *direct, const struct request *request,
+				      struct snapshot *socket, struct stand_in *stand_in)
 {
-	struct b4ns_container *container = request->container;
 	struct label label = { LABEL_LOCAL, socket->family, stand_in->local };
 	struct options options;
 	scoped_fd host = -1;
-	int r = caller_options(request, socket->fd, socket->family,
+	int r = caller_options(direct->callers, request, socket->fd, socket->family,
 			       socket->protocol == IPPROTO_UDP ? USE_UDP : USE_TCP, &options);
 
 	if (r == 0)
 		r = host = open_host_socket(stand_in, &options);
 	if (r >= 0)
-		r = name_socket(container, host, socket->family, &label, NULL)
+		r = name_socket(direct->callers, host, socket->family, &label, NULL)
 			    ?: checked(epoll_ctl(stand_in->witness, EPOLL_CTL_ADD, host,
 						 &(struct epoll_event){ 0 }));
 	if (r < 0)
 		return reason_of_setup(r);
-	return swap_socket(request, socket, host, false, SWAP_IF_UNSEEN);
+	return swap_socket(direct->callers, request, socket, host, false, SWAP_IF_UNSEEN);
 }
 
 /* Frees the stand-ins for sockets that have gone. Returns one for the same address, or NULL. */
-static struct stand_in *clear_port(struct b4ns_container *container, const struct endpoint *local,
+static struct stand_in *clear_port(struct direct *direct, const struct endpoint *local,
 				   int protocol)
 {
 	struct stand_in *same = NULL;
 
-	list_for_each(struct stand_in, stand_in, &container->direct.stand_ins, link) {
+	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link) {
 		if (stand_in->local.port != local->port || stand_in->protocol != protocol)
 			continue;
 		if (!stand_in_is_needed(stand_in))
@@ -155,12 +152,11 @@ static bool caller_may_bind(const struct request *request, const struct endpoint
 		capabilities & 1 << CAP_NET_BIND_SERVICE);
 }
 
-static enum b4ns_reason try_switch(const struct request *request, struct snapshot *socket,
-				   const struct endpoint *local, struct service *service,
-				   struct stand_in *group)
+static enum b4ns_reason try_switch(struct direct *direct, const struct request *request,
+				   struct snapshot *socket, const struct endpoint *local,
+				   struct service *service, struct stand_in *group)
 {
-	struct b4ns_container *container = request->container;
-	enum b4ns_reason reason = network_restriction(container, container->network.own);
+	enum b4ns_reason reason = network_restriction(direct->network, direct->network->own);
 	bool v6only = socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) > 0;
 	struct stand_in *stand_in = group;
 	int r;
@@ -170,12 +166,13 @@ static enum b4ns_reason try_switch(const struct request *request, struct snapsho
 	if (seal_device(socket->fd) || !caller_may_bind(request, local))
 		return B4NS_REASON_BOUND;
 	if (group)
-		return switch_socket(request, socket, group);
-	r = stand_in_new(container, socket, local, &stand_in);
+		return switch_socket(direct, request, socket, group);
+	r = stand_in_new(direct, socket, local, &stand_in);
 	if (r < 0)
 		return is_shortage(r) ? B4NS_REASON_RESOURCES : B4NS_REASON_BOUND;
-	reason = borrow_gates(stand_in, service, v6only) ? switch_socket(request, socket, stand_in)
-							 : B4NS_REASON_HOST_ROUTE;
+	reason = borrow_gates(stand_in, service, v6only)
+			 ? switch_socket(direct, request, socket, stand_in)
+			 : B4NS_REASON_HOST_ROUTE;
 	if (reason) {
 		stand_in_free(stand_in);
 		service_update_gates(service);
@@ -183,9 +180,8 @@ static enum b4ns_reason try_switch(const struct request *request, struct snapsho
 	return reason;
 }
 
-int on_bind(struct request *request)
+int on_bind(struct direct *direct, struct request *request)
 {
-	struct b4ns_container *container = request->container;
 	scoped_snapshot socket = { .fd = -1 };
 	struct stand_in *group;
 	struct service *service;
@@ -193,41 +189,41 @@ int on_bind(struct request *request)
 	struct endpoint local;
 	int protocol, family;
 
-	if (!(container->settings.flags & B4NS_CONTAINER_DIRECT) || !container->network.own ||
+	if (!direct->callers->is_direct || !direct->network->own ||
 	    (family = request_read_address(request, &local)) < 0 || local.port == 0 ||
-	    snapshot_take(request, &socket) < 0 || socket.family != family)
+	    snapshot_take(direct->callers, request, &socket) < 0 || socket.family != family)
 		return ANSWER_CONTINUE;
 	/* A signal can restart a call that we have carried out. */
 	if (socket.is_ours && !request_may_write(request) &&
 	    endpoint_equal(&socket.label.endpoint, &local))
 		return 0;
 	protocol = snapshot_is_stream(&socket) ? IPPROTO_TCP : socket.protocol;
-	if (socket.netns != container->network.own->cookie || !snapshot_is_fresh(&socket))
+	if (socket.netns != direct->network->own->cookie || !snapshot_is_fresh(&socket))
 		return ANSWER_CONTINUE;
 
-	group = clear_port(container, &local, protocol);
+	group = clear_port(direct, &local, protocol);
 	if (group && !(group->shares_port && socket_get(socket.fd, SOL_SOCKET, SO_REUSEPORT) > 0))
 		return ANSWER_CONTINUE;
-	service = inbound_reaches(container, &local.ip)
-			  ? service_claim(container, local.port, protocol)
+	service = inbound_reaches(direct->inbound, &local.ip)
+			  ? service_claim(direct->inbound, local.port, protocol)
 			  : NULL;
 	if (!service)
 		return ANSWER_CONTINUE;
-	reason = try_switch(request, &socket, &local, service, group);
-	report_path(container, reason ? B4NS_PATH_BIND_SLOW : B4NS_PATH_BIND_SWITCHED, reason,
-		    &local);
+	reason = try_switch(direct, request, &socket, &local, service, group);
+	report_path(direct->reporter, reason ? B4NS_PATH_BIND_SLOW : B4NS_PATH_BIND_SWITCHED,
+		    reason, &local);
 	return reason ? ANSWER_CONTINUE : 0;
 }
 
-static struct stand_in *stand_in_again(struct b4ns_container *container,
-				       const struct snapshot *socket, int protocol)
+static struct stand_in *stand_in_again(struct direct *direct, const struct snapshot *socket,
+				       int protocol)
 {
 	const struct endpoint *local = &socket->label.endpoint;
-	struct service *service = service_claim(container, local->port, protocol);
+	struct service *service = service_claim(direct->inbound, local->port, protocol);
 	bool v6only = socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) > 0;
 	struct stand_in *stand_in;
 
-	if (!service || stand_in_new(container, socket, local, &stand_in) < 0)
+	if (!service || stand_in_new(direct, socket, local, &stand_in) < 0)
 		return NULL;
 	if (borrow_gates(stand_in, service, v6only) && stand_in->host.port == socket->local.port)
 		return stand_in;
@@ -237,32 +233,32 @@ static struct stand_in *stand_in_again(struct b4ns_container *container,
 
 static void resume_socket(void *userdata, int fd)
 {
-	struct b4ns_container *container = userdata;
+	struct direct *direct = userdata;
 	struct snapshot socket = { .fd = fd };
 	struct stand_in *stand_in;
 	int protocol;
 
 	/* Of the sockets that we name, only those of bind have a port and no peer. */
-	if (socket_label(container, fd).kind != LABEL_LOCAL ||
-	    snapshot_fill(container, &socket) < 0 || !socket.is_ours ||
+	if (socket_label(direct->callers, fd).kind != LABEL_LOCAL ||
+	    snapshot_fill(direct->callers, &socket) < 0 || !socket.is_ours ||
 	    socket.label.endpoint.port == 0)
 		return;
 	protocol = snapshot_is_stream(&socket) ? IPPROTO_TCP : socket.protocol;
 	if (protocol == IPPROTO_TCP && seal_device(fd))
 		return;
-	stand_in = clear_port(container, &socket.label.endpoint, protocol)
-			   ?: stand_in_again(container, &socket, protocol);
+	stand_in = clear_port(direct, &socket.label.endpoint, protocol)
+			   ?: stand_in_again(direct, &socket, protocol);
 	if (!stand_in)
 		return;
 	epoll_ctl(stand_in->witness, EPOLL_CTL_ADD, fd, &(struct epoll_event){ 0 });
 	if (protocol == IPPROTO_UDP)
 		tie_to_device(stand_in, fd);
 	else if (socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN) > 0)
-		direct_listen(container, &socket);
+		direct_listen(direct, &socket);
 }
 
-void direct_resume(struct b4ns_container *container)
+void direct_resume(struct direct *direct)
 {
-	if (container->journal.inherited && container->settings.flags & B4NS_CONTAINER_DIRECT)
-		holders_for_each_socket(container->network.own->inode, resume_socket, container);
+	if (direct->callers->journal->inherited && direct->callers->is_direct)
+		holders_for_each_socket(direct->network->own->inode, resume_socket, direct);
 }

@@ -7,13 +7,18 @@
  * redirected.
  */
 
-#include "base/loop.h"
-#include "base/map.h"
-#include "caller/snapshot.h"
-
-struct gate;
+#include "accept/inbound.h"
+#include "direct/probe.h"
 
 struct direct {
+	struct loop *loop;
+	struct reporter *reporter;
+	struct network *network;
+	struct callers *callers;
+	struct relay *relay;
+	struct inbound *inbound;
+	struct probe_table *probes;
+
 	struct list stand_ins;
 	struct map by_host_port;
 
@@ -25,7 +30,7 @@ struct direct {
 };
 
 struct stand_in {
-	struct b4ns_container *container;
+	struct direct *direct;
 	struct list link;
 	struct map_link map_link;
 	struct watch watch;
@@ -42,24 +47,24 @@ struct stand_in {
 };
 
 void direct_init(struct direct *direct);
-void direct_clear(struct b4ns_container *container);
+void direct_clear(struct direct *direct);
 
-int on_bind(struct request *request);
+int on_bind(struct direct *direct, struct request *request);
 
 /* Makes the stand-ins anew for the sockets that a former supervisor has switched. */
-void direct_resume(struct b4ns_container *container);
+void direct_resume(struct direct *direct);
 
 /* Returns false if @socket is not one that bind has switched. */
-bool direct_listen(struct b4ns_container *container, const struct snapshot *socket);
+bool direct_listen(struct direct *direct, const struct snapshot *socket);
 
 /* The name of a connection that such a socket has accepted. Its kind is LABEL_NONE for any other. */
-struct label direct_label(struct b4ns_container *container, const struct snapshot *socket);
+struct label direct_label(struct direct *direct, const struct snapshot *socket);
 
-void direct_forget_gate(struct b4ns_container *container, struct gate *gate);
+void direct_forget_gate(struct direct *direct, struct gate *gate);
 
 /* In direct/stand_in.c. */
-int stand_in_new(struct b4ns_container *container, const struct snapshot *socket,
-		 const struct endpoint *local, struct stand_in **ret);
+int stand_in_new(struct direct *direct, const struct snapshot *socket, const struct endpoint *local,
+		 struct stand_in **ret);
 void stand_in_free(struct stand_in *stand_in);
 
 /* Whether the program still has its socket. */
@@ -69,5 +74,5 @@ bool stand_in_is_needed(const struct stand_in *stand_in);
  * Where on the host a client of @family finds a port that is bound to @host. Only @local clients
  * come by the loopback, unless there is no other way.
  */
-struct endpoint direct_target(struct b4ns_container *container, const struct endpoint *host,
-			      int family, bool local);
+struct endpoint direct_target(struct direct *direct, const struct endpoint *host, int family,
+			      bool local);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "direct/probe.h"
 
-#include "api/container.h"
+#include "direct/direct.h"
 #include "socket/socket.h"
 
 /* A new firewall rule thus counts within a second. */
@@ -38,41 +38,42 @@ void probe_table_init(struct probe_table *table)
 	list_init(&table->under_way);
 }
 
-struct door *probe_open_door(struct b4ns_container *container, uint16_t port)
+struct door *probe_open_door(struct direct *direct, uint16_t port)
 {
-	struct probe_table *table = &container->ctx->probes;
+	struct probe_table *table = direct->probes;
 	struct door *door = malloc(sizeof(*door));
 	scoped_lock(&table->lock);
 
 	if (!door)
 		return NULL;
-	*door = (struct door){ .netns = container->network.own->cookie,
-			       .addresses = { container->address[0], container->address[1] },
+	*door = (struct door){ .netns = direct->network->own->cookie,
+			       .addresses = { direct->network->address[0],
+					      direct->network->address[1] },
 			       .port = port };
 	list_append(&table->doors, &door->link);
 	table->n_doors++;
 	return door;
 }
 
-void probe_close_door(struct b4ns_ctx *ctx, struct door *door)
+void probe_close_door(struct probe_table *table, struct door *door)
 {
-	scoped_lock(&ctx->probes.lock);
+	scoped_lock(&table->lock);
 
 	if (!door)
 		return;
 	list_remove(&door->link);
-	ctx->probes.n_doors--;
+	table->n_doors--;
 	free(door);
 }
 
 /* Anything else would get an empty connection from each probe. */
-static bool has_door(struct b4ns_container *container, const struct endpoint *to, bool local)
+static bool has_door(struct direct *direct, const struct endpoint *to, bool local)
 {
-	struct probe_table *table = &container->ctx->probes;
+	struct probe_table *table = direct->probes;
 	scoped_lock(&table->lock);
 
 	list_for_each(struct door, door, &table->doors, link) {
-		bool is_own = door->netns == container->network.own->cookie;
+		bool is_own = door->netns == direct->network->own->cookie;
 
 		if (door->port == to->port && is_own == local &&
 		    (ip_equal(&door->addresses[!ip_is_v4(&to->ip)], &to->ip) ||
@@ -82,15 +83,15 @@ static bool has_door(struct b4ns_container *container, const struct endpoint *to
 	return false;
 }
 
-bool probe_arrived(struct b4ns_container *container, const struct endpoint *from,
-		   const struct endpoint *to, const struct stand_in *stand_in)
+bool probe_arrived(struct direct *direct, const struct endpoint *from, const struct endpoint *to,
+		   const struct stand_in *stand_in)
 {
-	struct probe_table *table = &container->ctx->probes;
+	struct probe_table *table = direct->probes;
 	scoped_lock(&table->lock);
 
 	list_for_each(struct verdict, verdict, &table->under_way, under_way) {
 		if (!endpoint_equal(&verdict->from, from) || !endpoint_equal(&verdict->to, to) ||
-		    verdict->local != (verdict->netns == container->network.own->cookie))
+		    verdict->local != (verdict->netns == direct->network->own->cookie))
 			continue;
 		list_remove(&verdict->under_way);
 		verdict->host = stand_in->host;
@@ -109,14 +110,14 @@ static void end_probe(struct probe_table *table, struct verdict *verdict)
 	socket_abort(&verdict->probe);
 }
 
-static void start_probe(struct b4ns_container *container, struct verdict *verdict)
+static void start_probe(struct direct *direct, struct verdict *verdict)
 {
-	struct probe_table *table = &container->ctx->probes;
+	struct probe_table *table = direct->probes;
 	int family = ip_family(&verdict->to.ip);
 
 	end_probe(table, verdict);
 	verdict->wanted = false;
-	verdict->probe = network_socket(container, container->network.own, family, SOCK_STREAM);
+	verdict->probe = network_socket(direct->network, direct->network->own, family, SOCK_STREAM);
 	/* The stand-in's thread must not see the connection before it can know its source. */
 	pthread_mutex_lock(&table->lock);
 	verdict->probed_at = time_now();
@@ -128,33 +129,33 @@ static void start_probe(struct b4ns_container *container, struct verdict *verdic
 
 static void on_probe_time(struct chore *chore)
 {
-	struct b4ns_container *container = container_of(chore, struct b4ns_container, direct.probe);
+	struct direct *direct = container_of(chore, struct direct, probe);
 
-	list_for_each(struct verdict, verdict, &container->direct.verdicts, link)
+	list_for_each(struct verdict, verdict, &direct->verdicts, link)
 		if (verdict->wanted)
-			start_probe(container, verdict);
-	timer_start(&container->loop, &container->direct.sweep, SEC);
+			start_probe(direct, verdict);
+	timer_start(direct->loop, &direct->sweep, SEC);
 }
 
-static void drop_verdicts(struct b4ns_container *container, int64_t probed_before)
+static void drop_verdicts(struct direct *direct, int64_t probed_before)
 {
-	list_for_each(struct verdict, verdict, &container->direct.verdicts, link) {
+	list_for_each(struct verdict, verdict, &direct->verdicts, link) {
 		if (verdict->probed_at >= probed_before)
 			continue;
-		end_probe(&container->ctx->probes, verdict);
+		end_probe(direct->probes, verdict);
 		list_remove(&verdict->link);
-		container->direct.n_verdicts--;
+		direct->n_verdicts--;
 		free(verdict);
 	}
 }
 
 static void on_sweep(struct timer *timer)
 {
-	struct b4ns_container *container = container_of(timer, struct b4ns_container, direct.sweep);
+	struct direct *direct = container_of(timer, struct direct, sweep);
 
-	drop_verdicts(container, time_now() - VERDICT_LIFE);
-	if (container->direct.n_verdicts > 0)
-		timer_start(&container->loop, timer, SEC);
+	drop_verdicts(direct, time_now() - VERDICT_LIFE);
+	if (direct->n_verdicts > 0)
+		timer_start(direct->loop, timer, SEC);
 }
 
 void probes_init(struct direct *direct)
@@ -164,15 +165,13 @@ void probes_init(struct direct *direct)
 	direct->sweep.expired = on_sweep;
 }
 
-void probes_clear(struct b4ns_container *container)
+void probes_clear(struct direct *direct)
 {
-	drop_verdicts(container, INT64_MAX);
+	drop_verdicts(direct, INT64_MAX);
 }
 
-static struct verdict *verdict_get(struct b4ns_container *container, const struct endpoint *to,
-				   bool local)
+static struct verdict *verdict_get(struct direct *direct, const struct endpoint *to, bool local)
 {
-	struct direct *direct = &container->direct;
 	struct verdict *verdict;
 
 	list_for_each(struct verdict, known, &direct->verdicts, link)
@@ -181,7 +180,7 @@ static struct verdict *verdict_get(struct b4ns_container *container, const struc
 	if (direct->n_verdicts >= VERDICTS_MAX || !(verdict = malloc(sizeof(*verdict))))
 		return NULL;
 	*verdict = (struct verdict){
-		.to = *to, .netns = container->network.own->cookie, .local = local, .probe = -1
+		.to = *to, .netns = direct->network->own->cookie, .local = local, .probe = -1
 	};
 	list_append(&direct->verdicts, &verdict->link);
 	direct->n_verdicts++;
@@ -198,40 +197,39 @@ static bool is_good(struct probe_table *table, const struct verdict *verdict, st
 	return time_now() < verdict->good_until;
 }
 
-bool probe_consult(struct b4ns_container *container, const struct endpoint *to,
-		   enum b4ns_reason reason, struct endpoint *target, int *device)
+bool probe_consult(struct direct *direct, const struct endpoint *to, enum b4ns_reason reason,
+		   struct endpoint *target, int *device)
 {
-	struct probe_table *table = &container->ctx->probes;
+	struct probe_table *table = direct->probes;
 	/* Only a container that is trusted with the host's loopback gets a socket that leads there. */
-	bool by_loopback =
-		ip_is_loopback(&to->ip) && container->settings.flags & B4NS_CONTAINER_DIRECT;
+	bool by_loopback = ip_is_loopback(&to->ip) && direct->callers->is_direct;
 	bool local = reason == B4NS_REASON_LOCAL;
 	struct host_route route;
 	struct verdict *verdict;
 	int family;
 
 	if (table->n_doors == 0 || (!local && reason != B4NS_REASON_ON_LINK) ||
-	    !has_door(container, to, local))
+	    !has_door(direct, to, local))
 		return false;
 	/* A container with no way out gets no host socket. */
-	if (network_ask(container, container->network.own,
-			&(struct endpoint){ network_far_away(AF_INET) }, NULL)
+	if (network_ask(direct->network, direct->network->own,
+			&(struct endpoint){ network_far_away(AF_INET) }, -1, AF_INET)
 		    .reason)
 		return false;
-	verdict = verdict_get(container, to, local);
+	verdict = verdict_get(direct, to, local);
 	if (!verdict)
 		return false;
 	if (time_now() - verdict->probed_at > PROBE_PERIOD) {
 		verdict->wanted = true;
-		chore_add(&container->loop, &container->direct.probe);
+		chore_add(direct->loop, &direct->probe);
 	}
 	if (!is_good(table, verdict, target, &family))
 		return false;
-	*target = direct_target(container, target, family, by_loopback);
+	*target = direct_target(direct, target, family, by_loopback);
 	*device = LOOPBACK_DEVICE;
 	if (ip_is_loopback(&target->ip) || ip_is_loopback(&to->ip))
 		return by_loopback && ip_is_loopback(&target->ip);
-	if (network_ask_host(container, target, &route) < 0 || decide_host(&route))
+	if (network_ask_host(direct->network, target, &route) < 0 || decide_host(&route))
 		return false;
 	*device = route.device;
 	return true;

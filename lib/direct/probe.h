@@ -25,19 +25,19 @@ struct probe_table {
 void probe_table_init(struct probe_table *table);
 
 void probes_init(struct direct *direct);
-void probes_clear(struct b4ns_container *container);
+void probes_clear(struct direct *direct);
 
 /* The result may be NULL, which the second accepts. */
-struct door *probe_open_door(struct b4ns_container *container, uint16_t port);
-void probe_close_door(struct b4ns_ctx *ctx, struct door *door);
+struct door *probe_open_door(struct direct *direct, uint16_t port);
+void probe_close_door(struct probe_table *table, struct door *door);
 
 /* Returns true if a stand-in's client is a probe, which has thereby succeeded. */
-bool probe_arrived(struct b4ns_container *container, const struct endpoint *from,
-		   const struct endpoint *to, const struct stand_in *stand_in);
+bool probe_arrived(struct direct *direct, const struct endpoint *from, const struct endpoint *to,
+		   const struct stand_in *stand_in);
 
 /*
  * Returns true, with the host's address and device, if a connection to @to may be redirected.
  * @reason is what the container's network says of @to. Any probe starts after the reply.
  */
-bool probe_consult(struct b4ns_container *container, const struct endpoint *to,
-		   enum b4ns_reason reason, struct endpoint *target, int *device);
+bool probe_consult(struct direct *direct, const struct endpoint *to, enum b4ns_reason reason,
+		   struct endpoint *target, int *device);

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "direct/direct.h"
 
-#include "api/container.h"
 #include "base/proc.h"
-#include "caller/names.h"
 #include "relay/relay.h"
 #include "socket/socket.h"
 
@@ -14,12 +12,12 @@ void direct_init(struct direct *direct)
 	probes_init(direct);
 }
 
-void direct_clear(struct b4ns_container *container)
+void direct_clear(struct direct *direct)
 {
-	list_for_each(struct stand_in, stand_in, &container->direct.stand_ins, link)
+	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link)
 		stand_in_free(stand_in);
-	map_clear(&container->direct.by_host_port, NULL);
-	probes_clear(container);
+	map_clear(&direct->by_host_port, NULL);
+	probes_clear(direct);
 }
 
 bool stand_in_is_needed(const struct stand_in *stand_in)
@@ -32,15 +30,15 @@ bool stand_in_is_needed(const struct stand_in *stand_in)
 
 void stand_in_free(struct stand_in *stand_in)
 {
-	struct b4ns_container *container = stand_in->container;
+	struct direct *direct = stand_in->direct;
 
 	if (stand_in->listening) {
-		map_remove(&container->direct.by_host_port, stand_in);
-		loop_remove(&container->loop, stand_in->fd);
+		map_remove(&direct->by_host_port, stand_in);
+		loop_remove(direct->loop, stand_in->fd);
 	}
-	probe_close_door(container->ctx, stand_in->door);
+	probe_close_door(direct->probes, stand_in->door);
 	if (stand_in->udp)
-		relay_remove_udp(container, stand_in->udp);
+		relay_remove_udp(direct->relay, stand_in->udp);
 	for (size_t i = 0; i < ARRAY_SIZE(stand_in->gates); i++) {
 		struct gate *gate = stand_in->gates[i];
 
@@ -54,31 +52,31 @@ void stand_in_free(struct stand_in *stand_in)
 }
 
 /* The program keeps its host socket: there is no taking that back. */
-void direct_forget_gate(struct b4ns_container *container, struct gate *gate)
+void direct_forget_gate(struct direct *direct, struct gate *gate)
 {
 	if (gate->loans == 0)
 		return;
-	list_for_each(struct stand_in, stand_in, &container->direct.stand_ins, link)
+	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link)
 		for (size_t i = 0; i < ARRAY_SIZE(stand_in->gates); i++)
 			if (stand_in->gates[i] == gate)
 				stand_in->gates[i] = NULL;
 }
 
-struct endpoint direct_target(struct b4ns_container *container, const struct endpoint *host,
-			      int family, bool local)
+struct endpoint direct_target(struct direct *direct, const struct endpoint *host, int family,
+			      bool local)
 {
 	const struct device_address *address;
 
 	if (!ip_is_any(&host->ip))
 		return *host;
-	address = local ? NULL : network_host_address(container, family);
+	address = local ? NULL : network_host_address(direct->network, family);
 	return (struct endpoint){ address ? address->prefix.ip : ip_loopback(family), host->port };
 }
 
 /* A client that is not on the container's loopback is never shown as being on one. */
 static int connect_to_host(struct stand_in *stand_in, const struct endpoint *client)
 {
-	struct b4ns_container *container = stand_in->container;
+	struct direct *direct = stand_in->direct;
 	int family = ip_family(stand_in->dual_stack ? &client->ip : &stand_in->host.ip), r = 0;
 	scoped_fd fd = checked(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 	bool local = ip_is_loopback(&client->ip);
@@ -86,9 +84,9 @@ static int connect_to_host(struct stand_in *stand_in, const struct endpoint *cli
 
 	if (fd < 0)
 		return fd;
-	target = direct_target(container, &stand_in->host, family, local);
+	target = direct_target(direct, &stand_in->host, family, local);
 	if (!local && ip_is_loopback(&target.ip)) {
-		const struct device_address *source = network_host_address(container, family);
+		const struct device_address *source = network_host_address(direct->network, family);
 
 		r = source ? socket_bind(fd, family, &(struct endpoint){ source->prefix.ip })
 			   : -ENETUNREACH;
@@ -100,14 +98,14 @@ static int connect_to_host(struct stand_in *stand_in, const struct endpoint *cli
 static void on_client(struct watch *watch, uint32_t events)
 {
 	struct stand_in *stand_in = container_of(watch, struct stand_in, watch);
-	struct b4ns_container *container = stand_in->container;
+	struct direct *direct = stand_in->direct;
 	struct endpoint client, local;
 	scoped_fd outer = -1;
 	int inner;
 
 	if (!stand_in_is_needed(stand_in)) {
 		stand_in_free(stand_in);
-		inbound_recheck(container);
+		inbound_recheck(direct->inbound);
 		return;
 	}
 	inner = socket_accept(stand_in->fd, true, &client);
@@ -117,18 +115,17 @@ static void on_client(struct watch *watch, uint32_t events)
 			listen(stand_in->fd, INT_MAX);
 		return;
 	}
-	if (socket_local(inner, &local) >= 0 &&
-	    !probe_arrived(container, &client, &local, stand_in)) {
+	if (socket_local(inner, &local) >= 0 && !probe_arrived(direct, &client, &local, stand_in)) {
 		outer = connect_to_host(stand_in, &client);
 		/* Here it is the host's end that ends with the container. */
 		if (outer >= 0)
-			relay_add_tcp(container, &(struct relay_order){ &inner, &outer });
+			relay_add_tcp(direct->relay, &(struct relay_order){ &inner, &outer });
 	}
 	socket_abort(&inner);
 }
 
-int stand_in_new(struct b4ns_container *container, const struct snapshot *socket,
-		 const struct endpoint *local, struct stand_in **ret)
+int stand_in_new(struct direct *direct, const struct snapshot *socket, const struct endpoint *local,
+		 struct stand_in **ret)
 {
 	static const int copied[][2] = { { SOL_SOCKET, SO_REUSEADDR },
 					 { IPPROTO_IPV6, IPV6_V6ONLY } };
@@ -139,9 +136,9 @@ int stand_in_new(struct b4ns_container *container, const struct snapshot *socket
 	if (!stand_in)
 		return -ENOMEM;
 	*stand_in = (struct stand_in){
-		.container = container,
+		.direct = direct,
 		.watch.ready = on_client,
-		.fd = spares_take(&single, container->network.own->netns, socket->family,
+		.fd = spares_take(&single, direct->network->own->netns, socket->family,
 				  socket->protocol == IPPROTO_UDP ? SOCK_DGRAM : SOCK_STREAM),
 		.protocol = socket->protocol == IPPROTO_UDP ? IPPROTO_UDP : IPPROTO_TCP,
 		.family = socket->family,
@@ -149,7 +146,7 @@ int stand_in_new(struct b4ns_container *container, const struct snapshot *socket
 		.shares_port = socket_get(socket->fd, SOL_SOCKET, SO_REUSEPORT) > 0,
 		.witness = checked(epoll_create1(EPOLL_CLOEXEC)),
 	};
-	list_append(&container->direct.stand_ins, &stand_in->link);
+	list_append(&direct->stand_ins, &stand_in->link);
 	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
 		socket_set(stand_in->fd, copied[i][0], copied[i][1],
 			   socket_get(socket->fd, copied[i][0], copied[i][1]) > 0);
@@ -165,52 +162,52 @@ int stand_in_new(struct b4ns_container *container, const struct snapshot *socket
 
 static int start_listening(struct stand_in *stand_in)
 {
-	struct b4ns_container *container = stand_in->container;
-	int r = checked(listen(stand_in->fd, INT_MAX))
-			?: map_add(&container->direct.by_host_port, stand_in);
+	struct direct *direct = stand_in->direct;
+	int r = checked(listen(stand_in->fd, INT_MAX)) ?: map_add(&direct->by_host_port, stand_in);
 	struct service *service;
 
 	if (r < 0)
 		return r;
 	stand_in->listening = true;
-	stand_in->door = probe_open_door(container, stand_in->local.port);
-	r = loop_add(&container->loop, stand_in->fd, EPOLLIN, &stand_in->watch);
+	stand_in->door = probe_open_door(direct, stand_in->local.port);
+	r = loop_add(direct->loop, stand_in->fd, EPOLLIN, &stand_in->watch);
 	/* Further host ports that lead to this one are relayed through the stand-in. */
-	service = service_find(container, stand_in->local.port, IPPROTO_TCP);
+	service = service_find(direct->inbound, stand_in->local.port, IPPROTO_TCP);
 	if (service)
 		service_rediscover(service);
 	return r;
 }
 
-bool direct_listen(struct b4ns_container *container, const struct snapshot *socket)
+bool direct_listen(struct direct *direct, const struct snapshot *socket)
 {
 	/* What a listener has accepted has its port too, but no label of its own. */
-	if (socket_label(container, socket->fd).kind != LABEL_LOCAL ||
+	if (socket_label(direct->callers, socket->fd).kind != LABEL_LOCAL ||
 	    socket_get(socket->fd, SOL_SOCKET, SO_BINDTOIFINDEX))
 		return false;
-	list_for_each(struct stand_in, stand_in, &container->direct.stand_ins, link)
+	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link)
 		if (stand_in->protocol == IPPROTO_TCP && !stand_in->listening &&
 		    endpoint_equal(&stand_in->host, &socket->local) &&
 		    start_listening(stand_in) < 0)
-			report(container, LOG_WARNING, "port %u cannot be reached from inside",
-			       stand_in->local.port);
+			report(direct->reporter, LOG_WARNING,
+			       "port %u cannot be reached from inside", stand_in->local.port);
 	return true;
 }
 
-struct label direct_label(struct b4ns_container *container, const struct snapshot *socket)
+struct label direct_label(struct direct *direct, const struct snapshot *socket)
 {
-	const struct stand_in *stand_in =
-		map_find(&container->direct.by_host_port, &socket->local.port);
+	const struct stand_in *stand_in = map_find(&direct->by_host_port, &socket->local.port);
 	struct label label = { LABEL_NONE };
 	struct endpoint peer;
 
-	if (!stand_in || socket_cookie(socket->fd, SO_NETNS_COOKIE) != container->ctx->host_cookie)
+	if (!stand_in ||
+	    socket_cookie(socket->fd, SO_NETNS_COOKIE) != direct->callers->host->cookie)
 		return label;
 	label = (struct label){ LABEL_LOCAL,
 				socket->family,
 				{ socket->local.ip, stand_in->local.port } };
 	if (!ip_is_any(&socket->local.ip) &&
 	    (socket_peer(socket->fd, &peer) < 0 || !ip_is_loopback(&peer.ip)))
-		label.endpoint.ip = container->address[family_index(ip_family(&socket->local.ip))];
+		label.endpoint.ip =
+			direct->network->address[family_index(ip_family(&socket->local.ip))];
 	return label;
 }

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-#include "api/container.h"
+#include "base/map.h"
 
 #define ANSWERS 128
 
@@ -38,10 +38,9 @@ static enum b4ns_reason legacy_reason(struct view *view, int family)
 	return r < 0 ? reason_of_error(r) : r > 0 ? B4NS_REASON_FIREWALL : B4NS_REASON_NONE;
 }
 
-static int recall(struct b4ns_container *container, const struct question *question,
+static int recall(struct network *network, const struct question *question,
 		  const struct remembered **ret)
 {
-	struct network *network = &container->network;
 	struct remembered *entry;
 	int64_t now = time_now();
 	struct survey survey;
@@ -55,7 +54,7 @@ static int recall(struct b4ns_container *container, const struct question *quest
 	    endpoint_equal(&entry->question.to, &question->to))
 		return 0;
 
-	r = survey_take(container, question->view, &question->to,
+	r = survey_take(network, question->view, &question->to,
 			question->uid == (uid_t)-1 ? NULL : &question->uid, &survey);
 	if (r < 0)
 		return r;
@@ -68,8 +67,8 @@ static int recall(struct b4ns_container *container, const struct question *quest
 	return 0;
 }
 
-struct answer network_ask(struct b4ns_container *container, struct view *view,
-			  const struct endpoint *to, const struct snapshot *socket)
+struct answer network_ask(struct network *network, struct view *view, const struct endpoint *to,
+			  int fd, int family)
 {
 	const struct remembered *entry = NULL;
 	struct question question;
@@ -80,29 +79,28 @@ struct answer network_ask(struct b4ns_container *container, struct view *view,
 	if (!ip_is_routable(&to->ip))
 		return (struct answer){ B4NS_REASON_LOCAL,
 					.source = ip_loopback(ip_family(&to->ip)) };
-	r = network_refresh(container, view);
+	r = network_refresh(network, view);
 	memset(&question, 0, sizeof(question));
 	question.view = view;
 	question.to = *to;
-	question.uid = view->routes.by_uid && socket && fstat(socket->fd, &info) == 0 ? info.st_uid
-										      : (uid_t)-1;
-	r = r ?: recall(container, &question, &entry);
+	question.uid =
+		view->routes.by_uid && fd >= 0 && fstat(fd, &info) == 0 ? info.st_uid : (uid_t)-1;
+	r = r ?: recall(network, &question, &entry);
 	if (r != 0)
 		return (struct answer){ reason_of_error(r), .source = ip_any(ip_family(&to->ip)) };
 
 	answer = entry->answer;
 	for (size_t i = 0; i < HOPS_MAX && entry->views[i] && !answer.reason; i++)
-		answer.reason = legacy_reason(entry->views[i],
-					      socket ? socket->family : ip_family(&to->ip));
-	if (!answer.reason && subnets_contain(&container->settings.ignored, &to->ip))
+		answer.reason = legacy_reason(entry->views[i], family);
+	if (!answer.reason && subnets_contain(&network->settings.ignored, &to->ip))
 		answer.reason = B4NS_REASON_IGNORED;
 	return answer;
 }
 
-struct answer network_ask_client(struct b4ns_container *container, const struct endpoint *client)
+struct answer network_ask_client(struct network *network, const struct endpoint *client)
 {
-	struct view *own = container->network.own;
-	struct answer answer = network_ask(container, own, client, NULL);
+	struct view *own = network->own;
+	struct answer answer = network_ask(network, own, client, -1, ip_family(&client->ip));
 	struct endpoint anywhere = { network_far_away(AF_INET) };
 	struct host_route host;
 
@@ -110,19 +108,19 @@ struct answer network_ask_client(struct b4ns_container *container, const struct 
 	    answer.reason != B4NS_REASON_OTHER_NETWORK)
 		return answer;
 	/* The address means something else in the container, but the client did come from outside. */
-	answer = network_ask(container, own, &anywhere, NULL);
+	answer = network_ask(network, own, &anywhere, -1, AF_INET);
 	if (answer.reason)
 		return answer;
-	if (subnets_contain(&container->settings.ignored, &client->ip))
+	if (subnets_contain(&network->settings.ignored, &client->ip))
 		return (struct answer){ B4NS_REASON_IGNORED };
-	if (network_ask_host(container, client, &host) < 0)
+	if (network_ask_host(network, client, &host) < 0)
 		return (struct answer){ B4NS_REASON_RESOURCES };
 	return (struct answer){ decide_host(&host), host.device };
 }
 
-enum b4ns_reason network_restriction(struct b4ns_container *container, struct view *view)
+enum b4ns_reason network_restriction(struct network *network, struct view *view)
 {
-	int r = network_refresh(container, view);
+	int r = network_refresh(network, view);
 	struct hop hop = survey_restrictions(view);
 
 	if (r < 0)
@@ -130,9 +128,7 @@ enum b4ns_reason network_restriction(struct b4ns_container *container, struct vi
 	return decide_restriction(&hop, false) ?: legacy_reason(view, AF_INET6);
 }
 
-int network_ask_host(struct b4ns_container *container, const struct endpoint *to,
-		     struct host_route *ret)
+int network_ask_host(struct network *network, const struct endpoint *to, struct host_route *ret)
 {
-	return network_refresh(container, container->network.host)
-		       ?: survey_host(container, to, NULL, ret);
+	return network_refresh(network, network->host) ?: survey_host(network, to, NULL, ret);
 }

@@ -4,12 +4,28 @@
 /* A container's namespaces, and the answers that they have given. */
 
 #include "base/loop.h"
+#include "base/subnets.h"
 #include "net/netns.h"
 #include "net/survey.h"
+#include "report/report.h"
 
-struct snapshot;
+/* What the embedder has asked for. It is constant once the container has a listener. */
+struct network_settings {
+	bool nested;
+	struct subnets ignored;
+	struct ip source[2]; /* by family; the wildcard if none was given */
+	char uplink[DEVICE_NAME_SIZE];
+};
 
 struct network {
+	struct loop *loop;
+	struct reporter *reporter;
+	void (*attached)(struct network *network); /* @own has been set */
+	struct network_settings settings;
+
+	pthread_mutex_t lock;
+	struct ip address[2]; /* by family, under the lock; the wildcard if there is none */
+
 	struct view *own; /* NULL until the container is attached */
 	struct view *host;
 	int pending; /* the container's namespace, while we cannot yet look into it */
@@ -22,7 +38,7 @@ struct network {
 	struct remembered *answers;
 
 	struct watch changed;
-	struct timer settle;
+	struct timer settle, tidy;
 	struct spares spares[2][2]; /* by family, and TCP or UDP */
 };
 
@@ -33,51 +49,51 @@ struct answer {
 };
 
 void network_init(struct network *network);
-void network_tidy(struct b4ns_container *container);
-void network_clear(struct b4ns_container *container);
+void network_clear(struct network *network);
 
 /* Takes @netns, which is that of @pid, or negative if it could not be opened. */
-void network_attach(struct b4ns_container *container, pid_t pid, int netns);
-void network_attach_by_caller(struct b4ns_container *container, pid_t tid);
+void network_attach(struct network *network, pid_t pid, int netns);
+void network_attach_by_caller(struct network *network, pid_t tid);
 
 /* Takes *@netns on success. */
-int network_add_view(struct b4ns_container *container, int *netns, struct view **ret);
+int network_add_view(struct network *network, int *netns, struct view **ret);
 
 /* The namespace of a container's socket, or of a caller, if it is one that we serve. */
-enum b4ns_reason network_view_of_socket(struct b4ns_container *container, int fd, uint64_t cookie,
+enum b4ns_reason network_view_of_socket(struct network *network, int fd, uint64_t cookie,
 					struct view **ret);
-enum b4ns_reason network_view_of_task(struct b4ns_container *container, pid_t tid,
-				      struct view **ret);
+enum b4ns_reason network_view_of_task(struct network *network, pid_t tid, struct view **ret);
+
+/* The container's address as it was last seen, or the wildcard. Any thread. */
+struct ip network_address(struct network *network, int family);
 
 /* Each of the following takes in every change that was made before the call. */
 
-int network_refresh(struct b4ns_container *container, struct view *view);
+int network_refresh(struct network *network, struct view *view);
 
-/* Whether a connection from @view to @to may be a host socket. @socket may be NULL. */
-struct answer network_ask(struct b4ns_container *container, struct view *view,
-			  const struct endpoint *to, const struct snapshot *socket);
+/* Whether a connection from @view to @to may be a host socket. @fd is its socket, or -1. */
+struct answer network_ask(struct network *network, struct view *view, const struct endpoint *to,
+			  int fd, int family);
 
 /* The same for the container and a client of a published port, which may be the host itself. */
-struct answer network_ask_client(struct b4ns_container *container, const struct endpoint *client);
+struct answer network_ask_client(struct network *network, const struct endpoint *client);
 
 /* Whether @view may have host sockets at all. */
-enum b4ns_reason network_restriction(struct b4ns_container *container, struct view *view);
+enum b4ns_reason network_restriction(struct network *network, struct view *view);
 
-int network_ask_host(struct b4ns_container *container, const struct endpoint *to,
-		     struct host_route *ret);
+int network_ask_host(struct network *network, const struct endpoint *to, struct host_route *ret);
 
 /* The container's address, at which its published ports lead in; or NULL. */
-const struct device_address *network_own_address(struct b4ns_container *container, int family,
+const struct device_address *network_own_address(struct network *network, int family,
 						 bool link_local);
 
 /* The host's address towards the outside, or NULL. */
-const struct device_address *network_host_address(struct b4ns_container *container, int family);
+const struct device_address *network_host_address(struct network *network, int family);
 
 /* A new, non-blocking socket of @view's namespace. */
-int network_socket(struct b4ns_container *container, struct view *view, int family, int type);
+int network_socket(struct network *network, struct view *view, int family, int type);
 
 /* Takes back a TCP socket of the container's namespace, and resets its connection. */
-void network_recycle(struct b4ns_container *container, int *fd, int family);
+void network_recycle(struct network *network, int *fd, int family);
 
 /* An address that only a default route covers. Nothing is ever sent to it. */
 struct ip network_far_away(int family);

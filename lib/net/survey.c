@@ -3,10 +3,10 @@
 
 #include <sys/stat.h>
 
-#include "api/container.h"
+#include "net/network.h"
 
 struct inquiry {
-	struct b4ns_container *container;
+	struct network *network;
 	struct view *view;
 	const struct device *device;
 	struct way_out way;
@@ -38,7 +38,7 @@ static int match_tap(void *userdata, int *netns, const char *device, const struc
 	for (size_t i = 0; i < ARRAY_SIZE(stack->source); i++)
 		inquiry->way.stack.declines[i] |=
 			!ip_is_any(&stack->source[i]) &&
-			!ip_equal(&stack->source[i], &inquiry->container->settings.source[i]);
+			!ip_equal(&stack->source[i], &inquiry->network->settings.source[i]);
 	return 1;
 }
 
@@ -56,16 +56,16 @@ static int match_peer(void *userdata, int *netns, const char *device, const stru
 	if (!is_peer_namespace(inquiry, *netns))
 		return 0;
 	inquiry->way.leads = LEADS_TO_NAMESPACE;
-	return network_add_view(inquiry->container, netns, &inquiry->way.parent) ?: 1;
+	return network_add_view(inquiry->network, netns, &inquiry->way.parent) ?: 1;
 }
 
 static int explore(struct inquiry *inquiry)
 {
 	const struct device *device = inquiry->device;
-	struct network *network = &inquiry->container->network;
+	struct network *network = inquiry->network;
 
 	if (inquiry->view == network->own &&
-	    strcmp(device->name, inquiry->container->settings.uplink) == 0) {
+	    strcmp(device->name, inquiry->network->settings.uplink) == 0) {
 		inquiry->way.leads = LEADS_TO_STACK;
 		inquiry->way.stack = (struct stack){ STACK_VOUCHED, .maps_gateway = true };
 		/* Where it is one that we know, its options count. */
@@ -85,10 +85,10 @@ static int explore(struct inquiry *inquiry)
 	return stack_search(match_peer, inquiry);
 }
 
-static int find_way(struct b4ns_container *container, struct view *view,
-		    const struct device *device, struct way_out *ret)
+static int find_way(struct network *network, struct view *view, const struct device *device,
+		    struct way_out *ret)
 {
-	struct inquiry inquiry = { container, view, device, { device->index } };
+	struct inquiry inquiry = { network, view, device, { device->index } };
 	struct way_out *kept;
 	int r;
 
@@ -108,10 +108,10 @@ static int find_way(struct b4ns_container *container, struct view *view,
 	return 0;
 }
 
-int survey_host(struct b4ns_container *container, const struct endpoint *to,
-		const struct ip *source, struct host_route *ret)
+int survey_host(struct network *network, const struct endpoint *to, const struct ip *source,
+		struct host_route *ret)
 {
-	struct view *host = container->network.host;
+	struct view *host = network->host;
 	struct route_query query = { *to, source };
 	const struct device_address *own;
 	const struct device *device;
@@ -232,8 +232,8 @@ static int arrive_at_stack(const struct view *view, const struct route *route, s
 	return MIN(r, 0);
 }
 
-static int take_hop(struct b4ns_container *container, struct traveller *traveller,
-		    struct facts *facts, struct hop *hop)
+static int take_hop(struct network *network, struct traveller *traveller, struct facts *facts,
+		    struct hop *hop)
 {
 	struct view *view = traveller->view;
 	const struct device *out;
@@ -262,10 +262,10 @@ static int take_hop(struct b4ns_container *container, struct traveller *travelle
 	hop->restricts |= out->shaped;
 	hop->on_link = !route.has_gateway ||
 		       devices_on_subnet(&view->devices, &facts->destination, out->index, false);
-	if (hop->on_link && out->kind == DEVICE_VETH && !container->settings.uplink[0])
+	if (hop->on_link && out->kind == DEVICE_VETH && !network->settings.uplink[0])
 		return 0;
 
-	r = find_way(container, view, out, &way);
+	r = find_way(network, view, out, &way);
 	if (r < 0)
 		return r;
 	if (way.leads == LEADS_TO_NAMESPACE)
@@ -282,10 +282,10 @@ static int take_hop(struct b4ns_container *container, struct traveller *travelle
 	return 0;
 }
 
-int survey_take(struct b4ns_container *container, struct view *view, const struct endpoint *to,
+int survey_take(struct network *network, struct view *view, const struct endpoint *to,
 		const uid_t *uid, struct survey *ret)
 {
-	const struct ip *source = &container->settings.source[family_index(ip_family(&to->ip))];
+	const struct ip *source = &network->settings.source[family_index(ip_family(&to->ip))];
 	struct traveller traveller = { view, { *to, .uid = uid } };
 	struct facts *facts = &ret->facts;
 	struct hop *hop;
@@ -295,12 +295,12 @@ int survey_take(struct b4ns_container *container, struct view *view, const struc
 	do {
 		ret->views[facts->n_hops] = traveller.view;
 		hop = &facts->hops[facts->n_hops++];
-		r = take_hop(container, &traveller, facts, hop);
+		r = take_hop(network, &traveller, facts, hop);
 		if (facts->n_hops == 1)
 			ret->source = traveller.from;
 	} while (r == 0 && hop->next == NEXT_NAMESPACE && !hop->on_link &&
 		 facts->n_hops < HOPS_MAX);
 	if (r < 0 || hop->next != NEXT_STACK)
 		return r;
-	return survey_host(container, to, ip_is_any(source) ? NULL : source, &facts->host);
+	return survey_host(network, to, ip_is_any(source) ? NULL : source, &facts->host);
 }

@@ -6,18 +6,20 @@
 #include "net/decide.h"
 #include "net/view.h"
 
+struct network;
+
 struct survey {
 	struct facts facts;
 	struct view *views[HOPS_MAX];
 	struct ip source; /* in the first of them */
 };
 
-int survey_take(struct b4ns_container *container, struct view *view, const struct endpoint *to,
+int survey_take(struct network *network, struct view *view, const struct endpoint *to,
 		const uid_t *uid, struct survey *ret);
 
 /* The host's part alone. @source is NULL or the address that the socket is bound to. */
-int survey_host(struct b4ns_container *container, const struct endpoint *to,
-		const struct ip *source, struct host_route *ret);
+int survey_host(struct network *network, const struct endpoint *to, const struct ip *source,
+		struct host_route *ret);
 
 /* Those facts of a socket's namespace that hold for all destinations, legacy iptables aside. */
 struct hop survey_restrictions(const struct view *view);

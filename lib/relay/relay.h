@@ -6,10 +6,18 @@
  * so that no call waits behind data. These functions are for the container's own thread.
  */
 
-#include "base/address.h"
+#include "net/network.h"
+#include "publish/ports.h"
 
-struct port;
 struct udp_source;
+
+struct relay {
+	struct loop *loop; /* the container's */
+	struct reporter *reporter;
+	struct network *network;
+	struct port_owner *owner;
+	struct relay_thread *thread; /* NULL until it is needed */
+};
 
 /* A connection to one of the container's listeners, as that listener sees it. */
 struct relay_name {
@@ -24,19 +32,18 @@ struct relay_order {
 	struct endpoint client;
 };
 
-int relay_add_tcp(struct b4ns_container *container, const struct relay_order *order);
-bool relay_find_client(struct b4ns_container *container, const struct endpoint *from, uint16_t port,
+int relay_add_tcp(struct relay *relay, const struct relay_order *order);
+bool relay_find_client(struct relay *relay, const struct endpoint *from, uint16_t port,
 		       struct endpoint *ret);
 
 /* From a host port into the container. On success it takes over the reference to @port. */
-int relay_add_udp_port(struct b4ns_container *container, struct port *port,
-		       struct udp_source **ret);
+int relay_add_udp_port(struct relay *relay, struct port *port, struct udp_source **ret);
 
 /* From a socket in the container, which it takes, to the host's @target. */
-int relay_add_udp_outward(struct b4ns_container *container, int *fd, const struct endpoint *target,
+int relay_add_udp_outward(struct relay *relay, int *fd, const struct endpoint *target,
 			  struct udp_source **ret);
-void relay_remove_udp(struct b4ns_container *container, struct udp_source *source);
+void relay_remove_udp(struct relay *relay, struct udp_source *source);
 
 /* For a container whose processes have gone. The loop is woken when the result turns true. */
-bool relay_drained(struct b4ns_container *container);
-void relay_stop(struct b4ns_container *container);
+bool relay_drained(struct relay *relay);
+void relay_stop(struct relay *relay);

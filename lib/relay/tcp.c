@@ -8,7 +8,6 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
-#include "api/container.h"
 #include "relay/thread.h"
 #include "socket/socket.h"
 
@@ -47,7 +46,7 @@ struct side {
 };
 
 struct pair {
-	struct relay *relay;
+	struct relay_thread *thread;
 	struct list link;
 	struct side sides[2];
 	struct map_link map_link;
@@ -60,69 +59,69 @@ static struct side *other(struct side *side)
 	return &side->pair->sides[side == &side->pair->sides[OUTER]];
 }
 
-static bool borrow_pipe(struct relay *relay, struct pipe *ret)
+static bool borrow_pipe(struct relay_thread *thread, struct pipe *ret)
 {
 	int ends[2];
 
-	if (relay->n_idle_pipes > 0) {
-		*ret = relay->idle_pipes[--relay->n_idle_pipes];
+	if (thread->n_idle_pipes > 0) {
+		*ret = thread->idle_pipes[--thread->n_idle_pipes];
 		return true;
 	}
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return false;
-	if (relay->n_pipes++ < LARGE_PIPES)
+	if (thread->n_pipes++ < LARGE_PIPES)
 		fcntl(ends[0], F_SETPIPE_SZ, CHUNK);
 	*ret = (struct pipe){ ends[0], ends[1] };
 	return true;
 }
 
-static void close_pipe(struct relay *relay, struct pipe *pipe)
+static void close_pipe(struct relay_thread *thread, struct pipe *pipe)
 {
 	fd_drop(&pipe->out);
 	fd_drop(&pipe->in);
-	relay->n_pipes--;
+	thread->n_pipes--;
 }
 
 static void return_pipe(struct side *side)
 {
-	struct relay *relay = side->pair->relay;
+	struct relay_thread *thread = side->pair->thread;
 
 	if (side->pipe.out < 0)
 		return;
-	if (side->pending > 0 || relay->n_idle_pipes == IDLE_PIPES_MAX) {
-		close_pipe(relay, &side->pipe);
+	if (side->pending > 0 || thread->n_idle_pipes == IDLE_PIPES_MAX) {
+		close_pipe(thread, &side->pipe);
 	} else {
-		relay->idle_pipes[relay->n_idle_pipes++] = side->pipe;
-		relay_tidy_later(relay);
+		thread->idle_pipes[thread->n_idle_pipes++] = side->pipe;
+		relay_tidy_later(thread);
 	}
 	side->pipe = (struct pipe){ -1, -1 };
 	side->pending = 0;
 }
 
-void tcp_tidy(struct relay *relay)
+void tcp_tidy(struct relay_thread *thread)
 {
-	while (relay->n_idle_pipes > 0)
-		close_pipe(relay, &relay->idle_pipes[--relay->n_idle_pipes]);
+	while (thread->n_idle_pipes > 0)
+		close_pipe(thread, &thread->idle_pipes[--thread->n_idle_pipes]);
 }
 
 static void pair_free(struct pair *pair, bool reset)
 {
-	struct relay *relay = pair->relay;
+	struct relay_thread *thread = pair->thread;
 
-	pthread_mutex_lock(&relay->lock);
+	pthread_mutex_lock(&thread->lock);
 	if (pair->name.port)
-		map_remove(&relay->names, pair);
+		map_remove(&thread->names, pair);
 	list_remove(&pair->link);
-	pthread_mutex_unlock(&relay->lock);
+	pthread_mutex_unlock(&thread->lock);
 	for (struct side *side = pair->sides; side < pair->sides + 2; side++) {
 		return_pipe(side);
 		/* The embedder's child may hold a copy until it execs. */
-		loop_remove(&relay->loop, side->fd);
+		loop_remove(&thread->loop, side->fd);
 		(reset ? socket_abort : fd_drop)(&side->fd);
 	}
 	free(pair);
-	if (--relay->n_pairs == 0 && relay->draining)
-		loop_wake(&relay->container->loop);
+	if (--thread->n_pairs == 0 && thread->draining)
+		loop_wake(thread->relay->loop);
 }
 
 #define EVENTS (EPOLLIN | EPOLLPRI | EPOLLRDHUP | EPOLLOUT | EPOLLET)
@@ -130,7 +129,7 @@ static void pair_free(struct pair *pair, bool reset)
 /* Has the socket's present state reported again, after the other sockets' events. */
 static void come_back(struct side *side)
 {
-	loop_modify(&side->pair->relay->loop, side->fd, EVENTS, &side->watch);
+	loop_modify(&side->pair->thread->loop, side->fd, EVENTS, &side->watch);
 }
 
 /* What it has received is still passed on, and then the reset. */
@@ -144,13 +143,13 @@ static void note_reset(struct side *side)
 static void starve(struct side *side)
 {
 	side->starved = true;
-	timer_start(&side->pair->relay->loop, &side->pair->relay->retry, 100 * MSEC);
+	timer_start(&side->pair->thread->loop, &side->pair->thread->retry, 100 * MSEC);
 }
 
 static bool hold_pipe(struct side *side)
 {
 	side->starved = false;
-	if (side->pipe.out < 0 && !borrow_pipe(side->pair->relay, &side->pipe))
+	if (side->pipe.out < 0 && !borrow_pipe(side->pair->thread, &side->pipe))
 		starve(side);
 	return !side->starved;
 }
@@ -281,7 +280,7 @@ static void end_if_done(struct pair *pair)
 	struct side *outer = &pair->sides[OUTER], *inner = &pair->sides[INNER];
 	bool reset = outer->reset || inner->reset;
 
-	if (!inner->done || (!outer->done && !pair->relay->draining))
+	if (!inner->done || (!outer->done && !pair->thread->draining))
 		return;
 	if (!reset || (!has_unsent(outer) && !has_unsent(inner)))
 		pair_free(pair, reset);
@@ -307,9 +306,9 @@ static void on_ready(struct watch *watch, uint32_t events)
 
 static void on_retry(struct timer *timer)
 {
-	struct relay *relay = container_of(timer, struct relay, retry);
+	struct relay_thread *thread = container_of(timer, struct relay_thread, retry);
 
-	list_for_each(struct pair, pair, &relay->pairs, link)
+	list_for_each(struct pair, pair, &thread->pairs, link)
 		for (struct side *side = pair->sides; side < pair->sides + 2; side++)
 			if (side->starved)
 				come_back(side);
@@ -317,9 +316,9 @@ static void on_retry(struct timer *timer)
 
 static void on_give_up(struct timer *timer)
 {
-	struct relay *relay = container_of(timer, struct relay, give_up);
+	struct relay_thread *thread = container_of(timer, struct relay_thread, give_up);
 
-	list_for_each(struct pair, pair, &relay->pairs, link)
+	list_for_each(struct pair, pair, &thread->pairs, link)
 		pair_free(pair, true);
 }
 
@@ -329,90 +328,90 @@ static int start_side(struct side *side)
 	socket_set(side->fd, IPPROTO_TCP, TCP_NODELAY, 1);
 	socket_set(side->fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
 	socket_set(side->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-	return loop_add(&side->pair->relay->loop, side->fd, EVENTS, &side->watch);
+	return loop_add(&side->pair->thread->loop, side->fd, EVENTS, &side->watch);
 }
 
-static struct pair *take_arriving(struct relay *relay)
+static struct pair *take_arriving(struct relay_thread *thread)
 {
 	struct pair *pair;
-	scoped_lock(&relay->lock);
+	scoped_lock(&thread->lock);
 
-	pair = list_first(&relay->arriving, struct pair, link);
+	pair = list_first(&thread->arriving, struct pair, link);
 	if (pair)
-		list_move_to_end(&relay->pairs, &pair->link);
+		list_move_to_end(&thread->pairs, &pair->link);
 	return pair;
 }
 
-void tcp_wake(struct relay *relay)
+void tcp_wake(struct relay_thread *thread)
 {
 	struct pair *pair;
 
-	while ((pair = take_arriving(relay)))
+	while ((pair = take_arriving(thread)))
 		if (start_side(&pair->sides[OUTER]) < 0 || start_side(&pair->sides[INNER]) < 0)
 			pair_free(pair, true);
-	if (!relay->draining)
+	if (!thread->draining)
 		return;
-	timer_start(&relay->loop, &relay->give_up, DRAIN_TIME);
-	list_for_each(struct pair, each, &relay->pairs, link)
+	timer_start(&thread->loop, &thread->give_up, DRAIN_TIME);
+	list_for_each(struct pair, each, &thread->pairs, link)
 		end_if_done(each);
 }
 
-void tcp_init(struct relay *relay)
+void tcp_init(struct relay_thread *thread)
 {
-	list_init(&relay->arriving);
-	list_init(&relay->pairs);
-	relay->names = MAP_OF(struct pair, map_link, name);
-	relay->retry.expired = on_retry;
-	relay->give_up.expired = on_give_up;
+	list_init(&thread->arriving);
+	list_init(&thread->pairs);
+	thread->names = MAP_OF(struct pair, map_link, name);
+	thread->retry.expired = on_retry;
+	thread->give_up.expired = on_give_up;
 }
 
-void tcp_clear(struct relay *relay)
+void tcp_clear(struct relay_thread *thread)
 {
-	while (take_arriving(relay))
+	while (take_arriving(thread))
 		continue;
-	on_give_up(&relay->give_up);
-	tcp_tidy(relay);
-	map_clear(&relay->names, NULL);
+	on_give_up(&thread->give_up);
+	tcp_tidy(thread);
+	map_clear(&thread->names, NULL);
 }
 
-int relay_add_tcp(struct b4ns_container *container, const struct relay_order *order)
+int relay_add_tcp(struct relay *relay, const struct relay_order *order)
 {
 	int *const fds[] = { [OUTER] = order->outer, [INNER] = order->inner };
-	struct relay *relay;
+	struct relay_thread *thread;
 	struct pair *pair;
 	bool first;
-	int r = relay_get(container, &relay);
+	int r = relay_get(relay, &thread);
 
 	if (r < 0)
 		return r;
-	pair = relay->n_pairs < PAIRS_MAX ? malloc(sizeof(*pair)) : NULL;
+	pair = thread->n_pairs < PAIRS_MAX ? malloc(sizeof(*pair)) : NULL;
 	if (!pair)
 		return -ENOMEM;
-	*pair = (struct pair){ relay, .name = order->name, .client = order->client };
+	*pair = (struct pair){ thread, .name = order->name, .client = order->client };
 	for (size_t i = 0; i < 2; i++)
 		pair->sides[i] = (struct side){ { on_ready }, pair, fd_take(fds[i]), { -1, -1 } };
-	relay->n_pairs++;
-	pthread_mutex_lock(&relay->lock);
-	if (pair->name.port && map_add(&relay->names, pair) < 0)
+	thread->n_pairs++;
+	pthread_mutex_lock(&thread->lock);
+	if (pair->name.port && map_add(&thread->names, pair) < 0)
 		pair->name.port = 0;
-	first = list_empty(&relay->arriving);
-	list_append(&relay->arriving, &pair->link);
-	pthread_mutex_unlock(&relay->lock);
+	first = list_empty(&thread->arriving);
+	list_append(&thread->arriving, &pair->link);
+	pthread_mutex_unlock(&thread->lock);
 	if (first)
-		loop_wake(&relay->loop);
+		loop_wake(&thread->loop);
 	return 0;
 }
 
-bool relay_find_client(struct b4ns_container *container, const struct endpoint *from, uint16_t port,
+bool relay_find_client(struct relay *relay, const struct endpoint *from, uint16_t port,
 		       struct endpoint *ret)
 {
 	struct relay_name name = { *from, port };
-	struct relay *relay = container->relay;
+	struct relay_thread *thread = relay->thread;
 	const struct pair *pair = NULL;
 
-	if (relay) {
-		scoped_lock(&relay->lock);
-		pair = map_find(&relay->names, &name);
+	if (thread) {
+		scoped_lock(&thread->lock);
+		pair = map_find(&thread->names, &name);
 		if (pair)
 			*ret = pair->client;
 	}

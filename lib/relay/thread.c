@@ -1,91 +1,89 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "relay/thread.h"
 
-#include "api/container.h"
-
 static void on_woken(struct loop *loop)
 {
-	struct relay *relay = container_of(loop, struct relay, loop);
+	struct relay_thread *thread = container_of(loop, struct relay_thread, loop);
 
-	tcp_wake(relay);
-	udp_wake(relay);
+	tcp_wake(thread);
+	udp_wake(thread);
 }
 
 static void on_tidy(struct timer *timer)
 {
-	struct relay *relay = container_of(timer, struct relay, tidy);
+	struct relay_thread *thread = container_of(timer, struct relay_thread, tidy);
 
-	tcp_tidy(relay);
-	udp_tidy(relay);
+	tcp_tidy(thread);
+	udp_tidy(thread);
 }
 
-void relay_tidy_later(struct relay *relay)
+void relay_tidy_later(struct relay_thread *thread)
 {
-	if (!timer_running(&relay->tidy))
-		timer_start(&relay->loop, &relay->tidy, SEC);
+	if (!timer_running(&thread->tidy))
+		timer_start(&thread->loop, &thread->tidy, SEC);
 }
 
 static void *run(void *argument)
 {
-	struct relay *relay = argument;
+	struct relay_thread *thread = argument;
 
 	pthread_setname_np(pthread_self(), "b4ns-relay");
-	while (!relay->stop)
-		loop_step(&relay->loop, -1);
+	while (!thread->stop)
+		loop_step(&thread->loop, -1);
 	return NULL;
 }
 
-static void relay_free(struct relay *relay)
+static void relay_free(struct relay_thread *thread)
 {
-	tcp_clear(relay);
-	udp_clear(relay);
-	loop_close(&relay->loop);
-	pthread_mutex_destroy(&relay->lock);
-	free(relay);
+	tcp_clear(thread);
+	udp_clear(thread);
+	loop_close(&thread->loop);
+	pthread_mutex_destroy(&thread->lock);
+	free(thread);
 }
 
-int relay_get(struct b4ns_container *container, struct relay **ret)
+int relay_get(struct relay *relay, struct relay_thread **ret)
 {
-	struct relay *relay = container->relay;
+	struct relay_thread *thread = relay->thread;
 	int r;
 
-	if (!relay) {
-		relay = calloc(1, sizeof(*relay));
-		if (!relay)
+	if (!thread) {
+		thread = calloc(1, sizeof(*thread));
+		if (!thread)
 			return -ENOMEM;
-		relay->container = container;
-		relay->tidy.expired = on_tidy;
-		pthread_mutex_init(&relay->lock, NULL);
-		tcp_init(relay);
-		udp_init(relay);
-		r = loop_open(&relay->loop, on_woken) ?: thread_start(&relay->thread, run, relay);
+		thread->relay = relay;
+		thread->tidy.expired = on_tidy;
+		pthread_mutex_init(&thread->lock, NULL);
+		tcp_init(thread);
+		udp_init(thread);
+		r = loop_open(&thread->loop, on_woken) ?: thread_start(&thread->id, run, thread);
 		if (r < 0) {
-			relay_free(relay);
+			relay_free(thread);
 			return r;
 		}
 	}
-	*ret = container->relay = relay;
+	*ret = relay->thread = thread;
 	return 0;
 }
 
-bool relay_drained(struct b4ns_container *container)
+bool relay_drained(struct relay *relay)
 {
-	struct relay *relay = container->relay;
+	struct relay_thread *thread = relay->thread;
 
-	if (relay && !atomic_exchange(&relay->draining, true))
-		loop_wake(&relay->loop);
-	return !relay || relay->n_pairs == 0;
+	if (thread && !atomic_exchange(&thread->draining, true))
+		loop_wake(&thread->loop);
+	return !thread || thread->n_pairs == 0;
 }
 
-void relay_stop(struct b4ns_container *container)
+void relay_stop(struct relay *relay)
 {
-	struct relay *relay = container->relay;
+	struct relay_thread *thread = relay->thread;
 
-	if (!relay)
+	if (!thread)
 		return;
-	relay->stop = true;
-	loop_wake(&relay->loop);
-	pthread_join(relay->thread, NULL);
-	relay_free(relay);
-	container->relay = NULL;
+	thread->stop = true;
+	loop_wake(&thread->loop);
+	pthread_join(thread->id, NULL);
+	relay_free(thread);
+	relay->thread = NULL;
 }

@@ -12,9 +12,9 @@
 
 #define IDLE_PIPES_MAX 4
 
-struct relay {
-	struct b4ns_container *container;
-	pthread_t thread;
+struct relay_thread {
+	struct relay *relay;
+	pthread_t id;
 	struct loop loop;
 	atomic_bool stop, draining;
 	atomic_size_t n_pairs, n_outward;
@@ -39,17 +39,17 @@ struct relay {
 };
 
 /* Starts the thread if need be. */
-int relay_get(struct b4ns_container *container, struct relay **ret);
+int relay_get(struct relay *relay, struct relay_thread **ret);
 
 /* On the relay's thread, or after its end. */
-void relay_tidy_later(struct relay *relay);
+void relay_tidy_later(struct relay_thread *thread);
 
-void tcp_init(struct relay *relay);
-void tcp_wake(struct relay *relay);
-void tcp_tidy(struct relay *relay);
-void tcp_clear(struct relay *relay);
+void tcp_init(struct relay_thread *thread);
+void tcp_wake(struct relay_thread *thread);
+void tcp_tidy(struct relay_thread *thread);
+void tcp_clear(struct relay_thread *thread);
 
-void udp_init(struct relay *relay);
-void udp_wake(struct relay *relay);
-void udp_tidy(struct relay *relay);
-void udp_clear(struct relay *relay);
+void udp_init(struct relay_thread *thread);
+void udp_wake(struct relay_thread *thread);
+void udp_tidy(struct relay_thread *thread);
+void udp_clear(struct relay_thread *thread);

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 
-#include "api/container.h"
 #include "relay/thread.h"
 #include "socket/socket.h"
 
@@ -16,7 +15,7 @@
 #define FLOW_LIFE (120 * SEC)
 
 struct udp_source {
-	struct relay *relay;
+	struct relay_thread *thread;
 	struct list link;
 	struct watch watch;
 	int fd;
@@ -60,22 +59,22 @@ struct batch {
 
 static void flow_free(struct flow *flow)
 {
-	struct relay *relay = flow->key.source->relay;
+	struct relay_thread *thread = flow->key.source->thread;
 
-	map_remove(&relay->flows, flow);
+	map_remove(&thread->flows, flow);
 	list_remove(&flow->link);
-	loop_remove(&relay->loop, flow->fd);
+	loop_remove(&thread->loop, flow->fd);
 	fd_drop(&flow->fd);
 	free(flow);
 }
 
 /* Returns the number of datagrams. */
-static int receive(struct relay *relay, int fd, bool with_names)
+static int receive(struct relay_thread *thread, int fd, bool with_names)
 {
-	struct batch *batch = relay->batch ?: malloc(sizeof(*batch));
+	struct batch *batch = thread->batch ?: malloc(sizeof(*batch));
 	int count;
 
-	relay->batch = batch;
+	thread->batch = batch;
 	if (!batch) {
 		recv(fd, NULL, 0, 0);
 		return 0;
@@ -113,17 +112,17 @@ static void transmit(int fd, struct mmsghdr *messages, int count)
 static void touch(struct flow *flow, int64_t now)
 {
 	flow->used_at = now;
-	list_move_to_end(&flow->key.source->relay->flows_by_use, &flow->link);
+	list_move_to_end(&flow->key.source->thread->flows_by_use, &flow->link);
 }
 
 static void on_replies(struct watch *watch, uint32_t events)
 {
 	struct flow *flow = container_of(watch, struct flow, watch);
 	struct udp_source *source = flow->key.source;
-	int count = receive(source->relay, flow->fd, false);
+	int count = receive(source->thread, flow->fd, false);
 
 	for (int i = 0; i < count; i++) {
-		struct msghdr *message = &source->relay->batch->messages[i].msg_hdr;
+		struct msghdr *message = &source->thread->batch->messages[i].msg_hdr;
 
 		message->msg_name = &flow->client;
 		message->msg_namelen = flow->client_size;
@@ -131,32 +130,32 @@ static void on_replies(struct watch *watch, uint32_t events)
 		message->msg_controllen = flow->control_size;
 	}
 	if (count > 0) {
-		transmit(source->fd, source->relay->batch->messages, count);
+		transmit(source->fd, source->thread->batch->messages, count);
 		touch(flow, time_now());
 	}
 }
 
 static int open_far_side(struct udp_source *source)
 {
-	struct relay *relay = source->relay;
-	struct b4ns_container *container = relay->container;
+	struct relay_thread *thread = source->thread;
+	struct network *network = thread->relay->network;
 	struct endpoint to = source->target;
 	scoped_fd fd = -1;
 	int family, r;
 
-	if (source->port) {
-		scoped_lock(&container->lock);
-		to.ip = container->address[ip_is_any(&container->address[0])];
-	}
+	if (source->port)
+		to.ip = network_address(network, AF_INET);
+	if (source->port && ip_is_any(&to.ip))
+		to.ip = network_address(network, AF_INET6);
 	if (ip_is_any(&to.ip))
 		return -EHOSTUNREACH;
 	family = ip_family(&to.ip);
 	if (source->port)
-		fd = spares_take(&relay->spares[family_index(family)],
-				 container->network.own->netns, family, SOCK_DGRAM);
+		fd = spares_take(&thread->spares[family_index(family)], network->own->netns, family,
+				 SOCK_DGRAM);
 	else
 		fd = checked(socket(family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-	relay_tidy_later(relay);
+	relay_tidy_later(thread);
 	if (fd < 0)
 		return fd;
 	socket_set(fd, SOL_SOCKET, SO_RCVBUF, FLOW_BUFFER);
@@ -165,11 +164,11 @@ static int open_far_side(struct udp_source *source)
 }
 
 /* If a program closes its direct socket, what we send there comes back to us by the host port. */
-static bool is_own_echo(struct relay *relay, const struct flow_key *key)
+static bool is_own_echo(struct relay_thread *thread, const struct flow_key *key)
 {
-	if (!key->source->port || relay->n_outward == 0)
+	if (!key->source->port || thread->n_outward == 0)
 		return false;
-	list_for_each(struct flow, flow, &relay->flows_by_use, link)
+	list_for_each(struct flow, flow, &thread->flows_by_use, link)
 		if (!flow->key.source->port && endpoint_equal(&flow->own, &key->client))
 			return true;
 	return false;
@@ -177,13 +176,13 @@ static bool is_own_echo(struct relay *relay, const struct flow_key *key)
 
 static struct flow *flow_new(const struct flow_key *key, const struct msghdr *message)
 {
-	struct relay *relay = key->source->relay;
-	struct flow *flow = is_own_echo(relay, key) ? NULL : calloc(1, sizeof(*flow));
+	struct relay_thread *thread = key->source->thread;
+	struct flow *flow = is_own_echo(thread, key) ? NULL : calloc(1, sizeof(*flow));
 
 	if (!flow)
 		return NULL;
-	if (relay->flows.count >= FLOWS_MAX)
-		flow_free(list_first(&relay->flows_by_use, struct flow, link));
+	if (thread->flows.count >= FLOWS_MAX)
+		flow_free(list_first(&thread->flows_by_use, struct flow, link));
 	memcpy(&flow->key, key, sizeof(*key));
 	flow->watch.ready = on_replies;
 	flow->client_size = message->msg_namelen;
@@ -192,15 +191,16 @@ static struct flow *flow_new(const struct flow_key *key, const struct msghdr *me
 	memcpy(flow->control, message->msg_control, flow->control_size);
 	flow->fd = open_far_side(key->source);
 	if (flow->fd < 0 || socket_local(flow->fd, &flow->own) < 0 ||
-	    loop_add(&relay->loop, flow->fd, EPOLLIN, &flow->watch) < 0 ||
-	    map_add(&relay->flows, flow) < 0) {
+	    loop_add(&thread->loop, flow->fd, EPOLLIN, &flow->watch) < 0 ||
+	    map_add(&thread->flows, flow) < 0) {
 		fd_drop(&flow->fd);
 		free(flow);
 		return NULL;
 	}
-	timer_start(&relay->loop, &relay->expiry, FLOW_LIFE);
+	timer_start(&thread->loop, &thread->expiry, FLOW_LIFE);
 	if (key->source->port)
-		report_path(relay->container, B4NS_PATH_UDP_RELAYED, B4NS_REASON_UDP, &key->client);
+		report_path(thread->relay->reporter, B4NS_PATH_UDP_RELAYED, B4NS_REASON_UDP,
+			    &key->client);
 	return flow;
 }
 
@@ -233,21 +233,21 @@ static void read_key(struct udp_source *source, struct msghdr *message, struct f
 static void on_datagrams(struct watch *watch, uint32_t events)
 {
 	struct udp_source *source = container_of(watch, struct udp_source, watch);
-	struct relay *relay = source->relay;
-	int count = receive(relay, source->fd, true), start = 0;
+	struct relay_thread *thread = source->thread;
+	int count = receive(thread, source->fd, true), start = 0;
 	int64_t now = time_now();
 	struct flow *run = NULL;
 
 	/* Neighbours of one flow leave in one call. */
 	for (int i = 0; i < count; i++) {
-		struct msghdr *message = &relay->batch->messages[i].msg_hdr;
+		struct msghdr *message = &thread->batch->messages[i].msg_hdr;
 		struct flow_key key;
 		struct flow *flow;
 
 		read_key(source, message, &key);
-		flow = map_find(&relay->flows, &key);
+		flow = map_find(&thread->flows, &key);
 		if (run && flow != run)
-			transmit(run->fd, relay->batch->messages + start, i - start);
+			transmit(run->fd, thread->batch->messages + start, i - start);
 		if (!flow || flow != run)
 			start = i;
 		run = flow ?: flow_new(&key, message);
@@ -256,84 +256,84 @@ static void on_datagrams(struct watch *watch, uint32_t events)
 		*message = (struct msghdr){ .msg_iov = message->msg_iov, .msg_iovlen = 1 };
 	}
 	if (run)
-		transmit(run->fd, relay->batch->messages + start, count - start);
+		transmit(run->fd, thread->batch->messages + start, count - start);
 }
 
 static void on_expiry(struct timer *timer)
 {
-	struct relay *relay = container_of(timer, struct relay, expiry);
+	struct relay_thread *thread = container_of(timer, struct relay_thread, expiry);
 	int64_t now = time_now();
 
-	list_for_each(struct flow, flow, &relay->flows_by_use, link) {
+	list_for_each(struct flow, flow, &thread->flows_by_use, link) {
 		if (flow->used_at + FLOW_LIFE > now) {
-			timer_start(&relay->loop, timer, MAX(flow->used_at + FLOW_LIFE - now, SEC));
+			timer_start(&thread->loop, timer,
+				    MAX(flow->used_at + FLOW_LIFE - now, SEC));
 			return;
 		}
 		flow_free(flow);
 	}
-	udp_tidy(relay);
+	udp_tidy(thread);
 }
 
-void udp_init(struct relay *relay)
+void udp_init(struct relay_thread *thread)
 {
-	list_init(&relay->removed_sources);
-	list_init(&relay->flows_by_use);
-	relay->flows = MAP_OF(struct flow, map_link, key);
-	relay->expiry.expired = on_expiry;
+	list_init(&thread->removed_sources);
+	list_init(&thread->flows_by_use);
+	thread->flows = MAP_OF(struct flow, map_link, key);
+	thread->expiry.expired = on_expiry;
 }
 
-void udp_tidy(struct relay *relay)
+void udp_tidy(struct relay_thread *thread)
 {
-	spares_clear(&relay->spares[0]);
-	spares_clear(&relay->spares[1]);
-	if (relay->flows.count == 0) {
-		free(relay->batch);
-		relay->batch = NULL;
+	spares_clear(&thread->spares[0]);
+	spares_clear(&thread->spares[1]);
+	if (thread->flows.count == 0) {
+		free(thread->batch);
+		thread->batch = NULL;
 	}
 }
 
-static struct udp_source *take_removed(struct relay *relay)
+static struct udp_source *take_removed(struct relay_thread *thread)
 {
 	struct udp_source *source;
-	scoped_lock(&relay->lock);
+	scoped_lock(&thread->lock);
 
-	source = list_first(&relay->removed_sources, struct udp_source, link);
+	source = list_first(&thread->removed_sources, struct udp_source, link);
 	if (source)
 		list_remove(&source->link);
 	return source;
 }
 
-void udp_wake(struct relay *relay)
+void udp_wake(struct relay_thread *thread)
 {
 	struct udp_source *source;
 
-	while ((source = take_removed(relay))) {
-		list_for_each(struct flow, flow, &relay->flows_by_use, link)
+	while ((source = take_removed(thread))) {
+		list_for_each(struct flow, flow, &thread->flows_by_use, link)
 			if (flow->key.source == source)
 				flow_free(flow);
 		if (source->port) {
-			port_release(relay->container->ctx, source->port);
+			port_release(thread->relay->owner->table, source->port);
 		} else {
 			fd_drop(&source->fd);
-			relay->n_outward--;
+			thread->n_outward--;
 		}
 		free(source);
 	}
 }
 
-void udp_clear(struct relay *relay)
+void udp_clear(struct relay_thread *thread)
 {
-	udp_wake(relay);
-	udp_tidy(relay);
-	map_clear(&relay->flows, NULL);
+	udp_wake(thread);
+	udp_tidy(thread);
+	map_clear(&thread->flows, NULL);
 }
 
-static int source_new(struct b4ns_container *container, const struct udp_source *model,
-		      struct udp_source **ret)
+static int source_new(struct relay *relay, const struct udp_source *model, struct udp_source **ret)
 {
 	struct udp_source *source;
-	struct relay *relay;
-	int r = relay_get(container, &relay);
+	struct relay_thread *thread;
+	int r = relay_get(relay, &thread);
 
 	if (r < 0)
 		return r;
@@ -341,10 +341,10 @@ static int source_new(struct b4ns_container *container, const struct udp_source 
 	if (!source)
 		return -ENOMEM;
 	*source = *model;
-	source->relay = relay;
+	source->thread = thread;
 	source->watch.ready = on_datagrams;
-	r = source->port ? port_open(container, source->port, &relay->loop, &source->watch)
-			 : loop_add(&relay->loop, source->fd, EPOLLIN, &source->watch);
+	r = source->port ? port_open(relay->owner, source->port, &thread->loop, &source->watch)
+			 : loop_add(&thread->loop, source->fd, EPOLLIN, &source->watch);
 	if (r < 0) {
 		free(source);
 		return r;
@@ -353,42 +353,42 @@ static int source_new(struct b4ns_container *container, const struct udp_source 
 	return 0;
 }
 
-int relay_add_udp_port(struct b4ns_container *container, struct port *port, struct udp_source **ret)
+int relay_add_udp_port(struct relay *relay, struct port *port, struct udp_source **ret)
 {
-	return source_new(container,
+	return source_new(relay,
 			  &(struct udp_source){ .fd = port->fd,
 						.port = port,
 						.target.port = port->container_port },
 			  ret);
 }
 
-int relay_add_udp_outward(struct b4ns_container *container, int *fd, const struct endpoint *target,
+int relay_add_udp_outward(struct relay *relay, int *fd, const struct endpoint *target,
 			  struct udp_source **ret)
 {
 	int r;
 
 	socket_set(*fd, IPPROTO_IP, IP_PKTINFO, socket_get(*fd, SOL_SOCKET, SO_DOMAIN) == AF_INET);
 	socket_set(*fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
-	r = source_new(container, &(struct udp_source){ .fd = *fd, .target = *target }, ret);
+	r = source_new(relay, &(struct udp_source){ .fd = *fd, .target = *target }, ret);
 	if (r == 0) {
 		fd_take(fd);
-		container->relay->n_outward++;
+		relay->thread->n_outward++;
 	}
 	return r;
 }
 
 /* A port has been unwatched by the table before this. */
-void relay_remove_udp(struct b4ns_container *container, struct udp_source *source)
+void relay_remove_udp(struct relay *relay, struct udp_source *source)
 {
-	struct relay *relay = source->relay;
+	struct relay_thread *thread = source->thread;
 
 	/* The container's port is to be free at once, but the relay may be about to use the number. */
 	if (!source->port) {
-		loop_remove(&relay->loop, source->fd);
-		dup3(relay->loop.eventfd, source->fd, O_CLOEXEC);
+		loop_remove(&thread->loop, source->fd);
+		dup3(thread->loop.eventfd, source->fd, O_CLOEXEC);
 	}
-	pthread_mutex_lock(&relay->lock);
-	list_append(&relay->removed_sources, &source->link);
-	pthread_mutex_unlock(&relay->lock);
-	loop_wake(&relay->loop);
+	pthread_mutex_lock(&thread->lock);
+	list_append(&thread->removed_sources, &source->link);
+	pthread_mutex_unlock(&thread->lock);
+	loop_wake(&thread->loop);
 }

@@ -5,13 +5,6 @@
 #include <linux/net.h>
 #include <seccomp.h>
 
-#include "accept/inbound.h"
-#include "caller/epolls.h"
-#include "caller/names.h"
-#include "caller/setsockopt.h"
-#include "connect/outbound.h"
-#include "direct/direct.h"
-
 #define X32_BIT 0x40000000
 #define KILLABLE B4NS_FILTER_KILLABLE
 #define DIRECT B4NS_FILTER_DIRECT
@@ -26,33 +19,70 @@
 static const struct b4ns_filter_form flags_third[] = BY_FAST_OPEN(2);
 static const struct b4ns_filter_form flags_fourth[] = BY_FAST_OPEN(3);
 
+/* The levels are told apart by their two lowest bits. A name counts from @first, 2^@bits of them. */
+/* clang-format off */
+#define FORM(trapped, level_mask, level, name_mask, first, bits) { \
+	trapped, \
+	{ [1] = (level_mask), [2] = (name_mask) >> (bits) << (bits) }, \
+	{ [1] = (level), [2] = (first) }, \
+}
+/* clang-format on */
+#define SOCKET(trapped, first, bits) FORM(trapped, 3, 1, 127, first, bits)
+#define TCP(trapped, first, bits) FORM(trapped, 2, 2, 63, first, bits)
+
+/* Any split is right, since it alone says what is always read. The notes give the usual numbers. */
+static const struct b4ns_filter_form setsockopt_forms[] = {
+	FORM(true, 3, 0, 0, 0, 0),
+
+	SOCKET(false, 0, 2), /* SO_REUSEADDR */
+	SOCKET(true, 4, 1),
+	SOCKET(true, 6, 0),
+	SOCKET(false, 7, 0), /* SO_SNDBUF */
+	SOCKET(false, 8, 1), /* SO_RCVBUF, SO_KEEPALIVE */
+	SOCKET(true, 10, 1),
+	SOCKET(true, 12, 0),
+	SOCKET(false, 13, 0), /* SO_LINGER */
+	SOCKET(true, 14, 1),
+	SOCKET(true, 16, 2),
+	SOCKET(false, 20, 1), /* SO_RCVTIMEO, SO_SNDTIMEO */
+	SOCKET(true, 22, 1),
+	SOCKET(true, 24, 3),
+	SOCKET(true, 32, 5),
+	SOCKET(true, 64, 6),
+
+	FORM(true, 2, 2, 61, 0, 0),
+	FORM(false, 2, 2, 61, 1, 0), /* TCP_NODELAY, TCP_CORK */
+	TCP(false, 4, 2),	     /* TCP_KEEPIDLE, TCP_KEEPINTVL, TCP_KEEPCNT */
+	TCP(true, 8, 2),
+	TCP(false, 12, 0), /* TCP_QUICKACK */
+	TCP(true, 13, 0),
+	TCP(true, 14, 1),
+	TCP(true, 16, 4),
+	TCP(true, 32, 5),
+};
+
 #define FORMS(forms) 0, ARRAY_SIZE(forms), forms
 
 /* A filter cannot see the arguments under socketcall(2), so calls with forms are not trapped there. */
 static const struct call calls[] = {
-	{ { "connect", SYS_CONNECT }, 0, 0, 3, on_connect },
-	{ { "listen", SYS_LISTEN }, 0, 0, 2, on_listen },
-	{ { "bind", SYS_BIND }, DIRECT, 0, 3, on_bind },
-	{ { "accept", SYS_ACCEPT }, KILLABLE, DIRECT, 3, on_accept },
-	{ { "accept4", SYS_ACCEPT4 }, KILLABLE, DIRECT, 4, on_accept },
-	{ { "getsockname", SYS_GETSOCKNAME }, KILLABLE, 0, 3, on_getsockname },
-	{ { "getpeername", SYS_GETPEERNAME }, KILLABLE, 0, 3, on_getpeername },
-	{ { "epoll_create" }, 0, 0, 0, on_epoll_create },
-	{ { "epoll_create1" }, 0, 0, 0, on_epoll_create },
-	{ { "sendto", FORMS(flags_fourth) }, 0, 0, 1, on_fast_open },
-	{ { "sendmsg", FORMS(flags_third) }, 0, 0, 1, on_fast_open },
-	{ { "sendmmsg", FORMS(flags_fourth) }, 0, 0, 1, on_fast_open },
-	{ { "setsockopt", FORMS(setsockopt_forms) }, 0, 0, 3, on_setsockopt },
+	{ { "connect", SYS_CONNECT }, 0, 0, 3, CALL_CONNECT },
+	{ { "listen", SYS_LISTEN }, 0, 0, 2, CALL_LISTEN },
+	{ { "bind", SYS_BIND }, DIRECT, 0, 3, CALL_BIND },
+	{ { "accept", SYS_ACCEPT }, KILLABLE, DIRECT, 3, CALL_ACCEPT },
+	{ { "accept4", SYS_ACCEPT4 }, KILLABLE, DIRECT, 4, CALL_ACCEPT },
+	{ { "getsockname", SYS_GETSOCKNAME }, KILLABLE, 0, 3, CALL_GETSOCKNAME },
+	{ { "getpeername", SYS_GETPEERNAME }, KILLABLE, 0, 3, CALL_GETPEERNAME },
+	{ { "epoll_create" }, 0, 0, 0, CALL_EPOLL_CREATE },
+	{ { "epoll_create1" }, 0, 0, 0, CALL_EPOLL_CREATE },
+	{ { "sendto", FORMS(flags_fourth) }, 0, 0, 1, CALL_FAST_OPEN },
+	{ { "sendmsg", FORMS(flags_third) }, 0, 0, 1, CALL_FAST_OPEN },
+	{ { "sendmmsg", FORMS(flags_fourth) }, 0, 0, 1, CALL_FAST_OPEN },
+	{ { "setsockopt", FORMS(setsockopt_forms) }, 0, 0, 3, CALL_SETSOCKOPT },
 };
-
-static int let_continue(struct request *request)
-{
-	return ANSWER_CONTINUE;
-}
 
 /* libseccomp applies their forms to socketcall(2) all the same, where they match by accident. */
 static const unsigned int strays[] = { SYS_SENDTO, SYS_SENDMSG, SYS_SENDMMSG, SYS_SETSOCKOPT };
-static const struct call stray = { .handle = let_continue };
+static const struct call stray = { .kind = CALL_OTHER };
 
 EXPORT const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, unsigned int index)
 {
@@ -62,7 +92,7 @@ EXPORT const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, u
 	return NULL;
 }
 
-bool forms_trap(const struct b4ns_filter_form *forms, size_t count, const uint64_t args[6])
+static bool forms_trap(const struct b4ns_filter_form *forms, size_t count, const uint64_t args[6])
 {
 	for (const struct b4ns_filter_form *form = forms; form < forms + count; form++) {
 		size_t i = 0;
@@ -73,6 +103,12 @@ bool forms_trap(const struct b4ns_filter_form *forms, size_t count, const uint64
 			return form->trapped;
 	}
 	return false;
+}
+
+bool setsockopt_goes_unseen(int level, int name)
+{
+	return !forms_trap(setsockopt_forms, ARRAY_SIZE(setsockopt_forms),
+			   (uint64_t[6]){ 0, level, name });
 }
 
 static const struct call_number *resolve(struct call_cache *cache, const struct seccomp_data *data)

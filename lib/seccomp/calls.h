@@ -7,11 +7,25 @@
 
 #define CALL_CACHE_SIZE 32
 
+/* Calls of one kind have one handler. */
+enum call_kind {
+	CALL_OTHER,
+	CALL_CONNECT,
+	CALL_FAST_OPEN,
+	CALL_BIND,
+	CALL_LISTEN,
+	CALL_ACCEPT,
+	CALL_GETSOCKNAME,
+	CALL_GETPEERNAME,
+	CALL_EPOLL_CREATE,
+	CALL_SETSOCKOPT,
+};
+
 struct call {
 	struct b4ns_filter_rule rule;
 	unsigned int needs, unless; /* enum b4ns_filter_flag */
 	unsigned int n_args;	    /* that the handler uses */
-	int (*handle)(struct request *request);
+	enum call_kind kind;
 };
 
 /* Remembers what libseccomp has said of call numbers. Start from all zeroes. */
@@ -24,7 +38,8 @@ struct call_cache {
 	} entries[CALL_CACHE_SIZE];
 };
 
-bool forms_trap(const struct b4ns_filter_form *forms, size_t count, const uint64_t args[6]);
+/* Whether our filter lets a program set this option without telling us. */
+bool setsockopt_goes_unseen(int level, int name);
 
 /* Fills in the request's arguments. Returns NULL for a call that is not ours. */
 const struct call *call_decode(struct call_cache *cache, struct request *request);

@@ -7,12 +7,10 @@
  */
 
 #include <linux/seccomp.h>
-#include <stdatomic.h>
 
+#include "report/report.h"
 #include "socket/label.h"
 
-#define JOURNAL_PATHS 16
-#define JOURNAL_REASONS 64
 #define JOURNAL_SLOTS (4096 + 2) /* the last two are for calls that are answered at once */
 
 /* In use while notification.data.arch is not 0. */
@@ -27,7 +25,7 @@ struct journal_shared {
 	uint64_t magic;
 	uint64_t slots_touched;
 	uint64_t names_differ[2]; /* some socket's own name, or peer's, is not the one to show */
-	_Atomic uint64_t counts[JOURNAL_PATHS][JOURNAL_REASONS];
+	struct counters counters;
 	struct journal_slot slots[JOURNAL_SLOTS];
 	struct label_key labels;
 };

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "seccomp/listeners.h"
 
-#include "api/container.h"
 #include "base/kernel.h"
 #include "base/proc.h"
 
@@ -11,6 +10,7 @@
 
 void listeners_init(struct listeners *listeners)
 {
+	pthread_mutex_init(&listeners->lock, NULL);
 	list_init(&listeners->arriving);
 	list_init(&listeners->active);
 }
@@ -26,50 +26,47 @@ void listener_release(struct listener *listener)
 
 static void drop(struct listener *listener)
 {
-	struct b4ns_container *container = listener->container;
+	struct listeners *listeners = listener->listeners;
 
 	if (listener->in_epoll)
-		loop_remove(&container->loop, listener->fd);
+		loop_remove(listeners->loop, listener->fd);
 	fd_drop(&listener->fd);
-	pthread_mutex_lock(&container->lock);
+	pthread_mutex_lock(&listeners->lock);
 	list_remove(&listener->link);
-	container->listeners.count--;
-	pthread_mutex_unlock(&container->lock);
+	listeners->count--;
+	pthread_mutex_unlock(&listeners->lock);
 	listener_release(listener);
 }
 
-void listeners_clear(struct b4ns_container *container)
+void listeners_clear(struct listeners *listeners)
 {
-	list_for_each(struct listener, listener, &container->listeners.arriving, link)
+	list_for_each(struct listener, listener, &listeners->arriving, link)
 		drop(listener);
-	list_for_each(struct listener, listener, &container->listeners.active, link)
+	list_for_each(struct listener, listener, &listeners->active, link)
 		drop(listener);
+	pthread_mutex_destroy(&listeners->lock);
 }
 
 /* Returns false, with no reply sent, if the call is not one of ours. */
 static bool dispatch(struct listener *listener, struct journal_slot *slot, bool answer_any)
 {
-	struct b4ns_container *container = listener->container;
-	struct request request = { container, listener, slot, slot->notification.id,
-				   slot->notification.pid };
-	const struct call *call = call_decode(&container->listeners.calls, &request);
-	int answer = ANSWER_CONTINUE;
+	struct listeners *listeners = listener->listeners;
+	struct request request = { listener, slot, slot->notification.id, slot->notification.pid };
+	const struct call *call = call_decode(&listeners->calls, &request);
+	int answer;
 
 	if (!call && !answer_any)
 		return false;
-	if (!container->network.own)
-		network_attach_by_caller(container, request.tid);
-	if (call)
-		answer = call->handle(&request);
+	answer = listeners->handle(listeners, call ? call->kind : CALL_OTHER, &request);
 	if (answer != ANSWER_LATER)
 		request_answer(&request, answer);
-	loop_do_chores(&container->loop);
+	loop_do_chores(listeners->loop);
 	return true;
 }
 
 void listener_serve(struct listener *listener, uint32_t events)
 {
-	struct journal *journal = &listener->container->journal;
+	struct journal *journal = listener->listeners->journal;
 	struct journal_slot *slot;
 
 	if (!(events & EPOLLIN)) {
@@ -92,31 +89,31 @@ static bool holds(const struct listener *listener, uint64_t id)
 	return ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0;
 }
 
-int listeners_handle(struct b4ns_container *container, const struct seccomp_notif *notification)
+int listeners_handle(struct listeners *listeners, const struct seccomp_notif *notification)
 {
 	struct listener *found = NULL;
 	struct journal_slot *slot;
 
-	listeners_adopt(container);
+	listeners_adopt(listeners);
 	/* If its caller has gone, any listener will do. */
-	list_for_each(struct listener, listener, &container->listeners.active, link)
+	list_for_each(struct listener, listener, &listeners->active, link)
 		if (listener->flags & B4NS_FILTER_PASSIVE &&
 		    (!found || holds(listener, notification->id)))
 			found = listener;
 	if (!found)
 		return -ENOENT;
-	slot = journal_take(&container->journal);
+	slot = journal_take(listeners->journal);
 	slot->notification = *notification;
 	if (dispatch(found, slot, false))
 		return 1;
-	journal_release(&container->journal, slot);
+	journal_release(listeners->journal, slot);
 	return 0;
 }
 
 /* Each handler can be repeated. Notification ids start at a random number in each filter. */
 static void answer_inherited(struct listener *listener)
 {
-	struct journal *journal = &listener->container->journal;
+	struct journal *journal = listener->listeners->journal;
 	size_t first = 0;
 
 	/* A socket that was left non-blocking must be put right before another accept sees it. */
@@ -134,7 +131,7 @@ static void answer_inherited(struct listener *listener)
 
 static int add_to_epoll(struct listener *listener)
 {
-	int r = loop_add(&listener->container->loop, listener->fd,
+	int r = loop_add(listener->listeners->loop, listener->fd,
 			 listener->flags & B4NS_FILTER_PASSIVE ? 0 : EPOLLIN, &listener->watch);
 
 	listener->in_epoll = r == 0;
@@ -154,10 +151,8 @@ size_t listeners_get_polled(struct listeners *listeners, struct listener *ret[LI
 	return count;
 }
 
-int listeners_use_epoll(struct b4ns_container *container)
+int listeners_use_epoll(struct listeners *listeners)
 {
-	struct listeners *listeners = &container->listeners;
-
 	if (listeners->use_epoll)
 		return 0;
 	list_for_each(struct listener, listener, &listeners->active, link) {
@@ -170,17 +165,16 @@ int listeners_use_epoll(struct b4ns_container *container)
 	return 0;
 }
 
-static struct listener *first_arriving(struct b4ns_container *container)
+static struct listener *first_arriving(struct listeners *listeners)
 {
-	scoped_lock(&container->lock);
+	scoped_lock(&listeners->lock);
 
-	return list_first(&container->listeners.arriving, struct listener, link);
+	return list_first(&listeners->arriving, struct listener, link);
 }
 
 static int activate(struct listener *listener)
 {
-	struct b4ns_container *container = listener->container;
-	struct listeners *listeners = &container->listeners;
+	struct listeners *listeners = listener->listeners;
 	struct listener *polled[LISTENERS_POLLED];
 	unsigned int flags = listener->flags;
 
@@ -188,10 +182,10 @@ static int activate(struct listener *listener)
 	     listeners_get_polled(listeners, polled) == LISTENERS_POLLED) &&
 	    add_to_epoll(listener) < 0)
 		return -ENOMEM;
-	pthread_mutex_lock(&container->lock);
+	pthread_mutex_lock(&listeners->lock);
 	list_remove(&listener->link);
 	(listener->in_epoll ? list_append : list_prepend)(&listeners->active, &listener->link);
-	pthread_mutex_unlock(&container->lock);
+	pthread_mutex_unlock(&listeners->lock);
 
 	listeners->foreign |= (flags & B4NS_FILTER_FOREIGN) != 0;
 	listeners->unhelpful |= !(flags & B4NS_FILTER_KILLABLE) ||
@@ -199,38 +193,35 @@ static int activate(struct listener *listener)
 	return 0;
 }
 
-void listeners_adopt(struct b4ns_container *container)
+void listeners_adopt(struct listeners *listeners)
 {
 	struct listener *listener;
 
-	while ((listener = first_arriving(container))) {
+	while ((listener = first_arriving(listeners))) {
 		if (activate(listener) < 0) {
 			/* Its callers wait until the kernel has memory again. */
-			loop_wake(&container->loop);
+			loop_wake(listeners->loop);
 			return;
 		}
 		if (listener->pid)
-			network_attach(container, listener->pid, fd_take(&listener->netns));
+			listeners->located(listeners, listener->pid, fd_take(&listener->netns));
 		answer_inherited(listener);
 	}
 }
 
-bool listeners_gone(struct b4ns_container *container)
+bool listeners_gone(struct listeners *listeners)
 {
-	struct listeners *listeners = &container->listeners;
-
 	if (!list_empty(&listeners->active))
 		return false;
-	pthread_mutex_lock(&container->lock);
+	pthread_mutex_lock(&listeners->lock);
 	listeners->ended = listeners->any && listeners->count == 0;
-	pthread_mutex_unlock(&container->lock);
+	pthread_mutex_unlock(&listeners->lock);
 	return listeners->ended;
 }
 
-static int enqueue(struct b4ns_container *container, struct listener *listener)
+static int enqueue(struct listeners *listeners, struct listener *listener)
 {
-	struct listeners *listeners = &container->listeners;
-	scoped_lock(&container->lock);
+	scoped_lock(&listeners->lock);
 
 	if (listeners->ended)
 		return -ESHUTDOWN;
@@ -243,12 +234,11 @@ static int enqueue(struct b4ns_container *container, struct listener *listener)
 	list_append(&listeners->arriving, &listener->link);
 	listeners->count++;
 	listeners->any = true;
-	loop_wake(&container->loop);
+	loop_wake(listeners->loop);
 	return 0;
 }
 
-EXPORT int b4ns_container_add_listener(struct b4ns_container *container, int fd, pid_t pid,
-				       unsigned int flags)
+int listeners_add(struct listeners *listeners, int fd, pid_t pid, unsigned int flags)
 {
 	struct listener *listener;
 	int r;
@@ -257,12 +247,10 @@ EXPORT int b4ns_container_add_listener(struct b4ns_container *container, int fd,
 		return -EINVAL;
 	if (b4ns_listener_check(fd) < 0)
 		return -EBADF;
-	if (!(container->ctx->features & B4NS_FEATURE_KILLABLE))
-		flags &= ~B4NS_FILTER_KILLABLE;
 	listener = malloc(sizeof(*listener));
 	if (!listener)
 		return -ENOMEM;
-	*listener = (struct listener){ .container = container,
+	*listener = (struct listener){ .listeners = listeners,
 				       .watch.ready = on_ready,
 				       .fd = fd_copy(fd),
 				       .pid = pid,
@@ -271,7 +259,7 @@ EXPORT int b4ns_container_add_listener(struct b4ns_container *container, int fd,
 				       .references = 1 };
 	/* Linux 6.6 has it; without it we are only slower. */
 	ioctl(fd, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-	r = listener->fd < 0 ? listener->fd : enqueue(container, listener);
+	r = listener->fd < 0 ? listener->fd : enqueue(listeners, listener);
 	if (r < 0)
 		listener_release(listener);
 	return r;

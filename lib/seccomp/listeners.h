@@ -10,7 +10,7 @@
 #define LISTENERS_POLLED 8
 
 struct listener {
-	struct b4ns_container *container;
+	struct listeners *listeners;
 	struct list link;
 	struct watch watch;
 	int fd;	   /* -1 once its processes have gone */
@@ -22,7 +22,14 @@ struct listener {
 };
 
 struct listeners {
-	/* Under the container's lock. */
+	struct loop *loop;
+	struct journal *journal;
+	/* Returns the answer to a call. */
+	int (*handle)(struct listeners *listeners, enum call_kind kind, struct request *request);
+	/* Names a process of the container's. It takes @netns, which may be a negative errno. */
+	void (*located)(struct listeners *listeners, pid_t pid, int netns);
+
+	pthread_mutex_t lock; /* for the next three */
 	struct list arriving;
 	size_t count;
 	bool any, ended;
@@ -35,19 +42,22 @@ struct listeners {
 };
 
 void listeners_init(struct listeners *listeners);
-void listeners_clear(struct b4ns_container *container);
+void listeners_clear(struct listeners *listeners);
 
-/* Starts to serve those that b4ns_container_add_listener() has left. */
-void listeners_adopt(struct b4ns_container *container);
+/* As b4ns_container_add_listener(). Any thread. */
+int listeners_add(struct listeners *listeners, int fd, pid_t pid, unsigned int flags);
+
+/* Starts to serve those that listeners_add() has left. */
+void listeners_adopt(struct listeners *listeners);
 
 /* True, and final, once the last one has gone. */
-bool listeners_gone(struct b4ns_container *container);
+bool listeners_gone(struct listeners *listeners);
 
 size_t listeners_get_polled(struct listeners *listeners, struct listener *ret[LISTENERS_POLLED]);
-int listeners_use_epoll(struct b4ns_container *container);
+int listeners_use_epoll(struct listeners *listeners);
 
 /* As b4ns_container_handle(). */
-int listeners_handle(struct b4ns_container *container, const struct seccomp_notif *notification);
+int listeners_handle(struct listeners *listeners, const struct seccomp_notif *notification);
 
 void listener_serve(struct listener *listener, uint32_t events);
 void listener_release(struct listener *listener);

@@ -3,8 +3,8 @@
 
 #include <sys/uio.h>
 
-#include "api/container.h"
 #include "base/kernel.h"
+#include "seccomp/listeners.h"
 
 bool request_is_live(const struct request *request)
 {
@@ -29,12 +29,12 @@ void request_answer(struct request *request, int answer)
 		response.val = answer;
 	/* It fails only if the caller has gone or was interrupted. */
 	ioctl(request->listener->fd, SECCOMP_IOCTL_NOTIF_SEND, &response);
-	journal_release(&request->container->journal, request->slot);
+	journal_release(request->listener->listeners->journal, request->slot);
 }
 
 int request_park(struct request *parked, const struct request *request)
 {
-	if (!journal_may_keep(&request->container->journal, request->slot))
+	if (!journal_may_keep(request->listener->listeners->journal, request->slot))
 		return -ENOBUFS;
 	request->listener->references++;
 	*parked = *request;

@@ -12,7 +12,6 @@
 
 /* One trapped call. */
 struct request {
-	struct b4ns_container *container;
 	struct listener *listener;
 	struct journal_slot *slot;
 	uint64_t id;

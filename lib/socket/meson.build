@@ -1,4 +1,5 @@
 sources += files(
+  'host.c',
   'label.c',
   'options.c',
   'seal.c',

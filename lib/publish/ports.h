@@ -8,6 +8,14 @@
 #include "base/loop.h"
 #include "base/subnets.h"
 
+/* A container, as the publish map knows it. */
+struct port_owner {
+	struct port_table *table;
+	struct loop *loop;	       /* woken when its ports may have changed */
+	struct b4ns_container *handle; /* only to be shown to the embedder */
+	struct list membership;	       /* under the table's lock */
+};
+
 /* One host socket. */
 struct port {
 	/* Constant. When the port is removed, @fd comes to mean a file that is no socket. */
@@ -20,7 +28,7 @@ struct port {
 	/* Under the table's lock. */
 	struct list link; /* not linked once it is removed */
 	unsigned int references;
-	struct b4ns_container *owner;
+	struct port_owner *owner;
 	bool has_gate;	      /* its owner knows of it */
 	struct loop *watcher; /* set while it is open */
 };
@@ -34,38 +42,34 @@ struct port_table {
 	atomic_size_t n_vacant; /* shared ports with no owner */
 };
 
-void port_table_init(struct port_table *table);
+int port_table_init(struct port_table *table);
 void port_table_clear(struct port_table *table);
 
 /* With the lock held. */
-void port_set_owner(struct port_table *table, struct port *port, struct b4ns_container *owner);
+void port_set_owner(struct port_table *table, struct port *port, struct port_owner *owner);
 void port_remove(struct port_table *table, struct port *port);
-void port_table_announce(struct port_table *table, struct b4ns_container *to);
+void port_table_announce(struct port_table *table, struct port_owner *to);
 
 /* The rest take the lock. */
 
 /* Members are woken when a port may have become theirs. Leaving releases their ports. */
-void ports_join(struct b4ns_container *container);
-void ports_leave(struct b4ns_container *container);
+void ports_join(struct port_owner *owner);
+void ports_leave(struct port_owner *owner);
 
-/* Offers each port of @container's that has no gate, and each vacant one. True takes a reference. */
+/* Offers each port of @owner's that has no gate, and each vacant one. True takes a reference. */
 typedef bool (*port_offer_fn)(void *userdata, struct port *port);
-size_t ports_offer(struct b4ns_container *container, port_offer_fn accept, void *userdata);
+size_t ports_offer(struct port_owner *owner, port_offer_fn accept, void *userdata);
 
-void port_release(struct b4ns_ctx *ctx, struct port *port);
-bool port_belongs_to(struct b4ns_container *container, const struct port *port);
+void port_release(struct port_table *table, struct port *port);
+bool port_belongs_to(struct port_owner *owner, const struct port *port);
 
 /* Listens, and has @loop watch the socket. */
-int port_open(struct b4ns_container *container, struct port *port, struct loop *loop,
-	      struct watch *watch);
+int port_open(struct port_owner *owner, struct port *port, struct loop *loop, struct watch *watch);
 
 /* Clients are refused from now on, and the port stays claimed. */
-void port_close(struct b4ns_container *container, struct port *port);
+void port_close(struct port_owner *owner, struct port *port);
 
 /* Removes a port that was exported. */
-void port_withdraw(struct b4ns_container *container, struct port *port);
+void port_withdraw(struct port_owner *owner, struct port *port);
 
-bool ports_admit_peer(struct b4ns_ctx *ctx, const struct ip *ip);
-
-/* In inbound/publish.c. */
-int ports_export(struct b4ns_container *container, uint16_t container_port);
+bool ports_admit_peer(struct port_table *table, const struct ip *ip);

@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The public face of the publish map. */
+#include "publish/publish.h"
 
 #include <stdio.h>
 
-#include "accept/claim.h"
-#include "api/container.h"
 #include "base/text.h"
+#include "publish/claim.h"
 
 #define PORT_FLAGS (B4NS_PORT_SHARED | B4NS_PORT_EXPORTED | B4NS_PORT_PICKED | B4NS_PORT_ACTIVATED)
 
-static int publish(struct b4ns_ctx *ctx, struct b4ns_container *container, const struct spec *spec,
+static int publish(struct port_table *table, struct port_owner *owner, const struct spec *spec,
 		   unsigned int flags, struct b4ns_error *err)
 {
-	struct port_table *table = &ctx->ports;
 	struct list claimed;
 	int r = 0;
 	scoped_lock(&table->lock);
@@ -27,37 +25,31 @@ static int publish(struct b4ns_ctx *ctx, struct b4ns_container *container, const
 	list_for_each(struct port, port, &claimed, link) {
 		port->references = 1;
 		port->flags |= flags;
-		port->owner = container;
-		table->n_vacant += container == NULL;
+		port->owner = owner;
+		table->n_vacant += owner == NULL;
 		list_move_to_end(&table->ports, &port->link);
 	}
-	port_table_announce(table, container);
+	port_table_announce(table, owner);
 	return 0;
 }
 
-EXPORT int b4ns_publish_add(struct b4ns_ctx *ctx, struct b4ns_container *container,
-			    const char *spec, struct b4ns_error *err)
+int publish_add(struct port_table *table, struct port_owner *owner, const char *spec,
+		struct b4ns_error *err)
 {
 	scoped_spec parsed = { 0 };
 
 	return spec_parse(spec, &parsed, err)
-		       ?: publish(ctx, container, &parsed, container ? 0 : B4NS_PORT_SHARED, err);
+		       ?: publish(table, owner, &parsed, owner ? 0 : B4NS_PORT_SHARED, err);
 }
 
-int ports_export(struct b4ns_container *container, uint16_t container_port)
+int publish_export(struct port_owner *owner, uint16_t container_port, struct b4ns_error *err)
 {
 	struct port_range range = { .any_address = true,
 				    .container = container_port,
 				    .count = 1,
 				    .protocol = IPPROTO_TCP };
-	struct b4ns_error err;
-	int r = publish(container->ctx, container, &(struct spec){ &range, 1 }, B4NS_PORT_EXPORTED,
-			&err);
 
-	if (r < 0)
-		report(container, LOG_WARNING, "port %u is not exported: %s", container_port,
-		       err.message);
-	return r;
+	return publish(owner->table, owner, &(struct spec){ &range, 1 }, B4NS_PORT_EXPORTED, err);
 }
 
 static bool is_in_range(const struct port *port, const struct port_range *range)
@@ -70,10 +62,10 @@ static bool is_in_range(const struct port *port, const struct port_range *range)
 	       (range->any_address || ip_equal(&port->host.ip, &range->address));
 }
 
-static bool is_meant(const struct port *port, const struct b4ns_container *container,
+static bool is_meant(const struct port *port, const struct port_owner *owner,
 		     const struct spec *spec)
 {
-	if (container ? port->owner != container : !(port->flags & B4NS_PORT_SHARED))
+	if (owner ? port->owner != owner : !(port->flags & B4NS_PORT_SHARED))
 		return false;
 	for (size_t i = 0; i < spec->count; i++)
 		if (is_in_range(port, &spec->ranges[i]))
@@ -81,33 +73,31 @@ static bool is_meant(const struct port *port, const struct b4ns_container *conta
 	return false;
 }
 
-EXPORT int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *container,
-			       const char *spec, struct b4ns_error *err)
+int publish_remove(struct port_table *table, struct port_owner *owner, const char *spec,
+		   struct b4ns_error *err)
 {
-	struct port_table *table = &ctx->ports;
 	scoped_spec parsed = { 0 };
 	int r = spec_parse(spec, &parsed, err);
 	bool found = false;
 	scoped_lock(&table->lock);
 
 	list_for_each(struct port, port, &table->ports, link) {
-		if (r == 0 && is_meant(port, container, &parsed)) {
+		if (r == 0 && is_meant(port, owner, &parsed)) {
 			port_remove(table, port);
 			found = true;
 		}
 	}
 	if (!found)
 		return r ?: error_set(err, -ENOENT, "'%.80s' is not published", spec);
-	port_table_announce(table, container);
+	port_table_announce(table, owner);
 	return 0;
 }
 
-EXPORT int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *container,
-			       const char *spec, struct b4ns_error *err)
+int publish_assign(struct port_table *table, struct port_owner *owner, const char *spec,
+		   struct b4ns_error *err)
 {
-	struct port_table *table = &ctx->ports;
 	scoped_spec parsed = { 0 };
-	int r = container ? spec_parse(spec, &parsed, err) : error_from_code(err, -EINVAL);
+	int r = owner ? spec_parse(spec, &parsed, err) : error_from_code(err, -EINVAL);
 	bool found = false;
 	scoped_lock(&table->lock);
 
@@ -115,60 +105,60 @@ EXPORT int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *cont
 		return r;
 	list_for_each(struct port, port, &table->ports, link) {
 		if (!port->owner && is_meant(port, NULL, &parsed)) {
-			port_set_owner(table, port, container);
+			port_set_owner(table, port, owner);
 			found = true;
 		}
 	}
 	if (!found)
 		return error_set(err, -ENOENT, "'%.80s' is no shared port without an owner", spec);
-	port_table_announce(table, container);
+	port_table_announce(table, owner);
 	return 0;
 }
 
-EXPORT int b4ns_publish_foreach(struct b4ns_ctx *ctx, struct b4ns_container *container,
-				b4ns_port_fn fn, void *userdata)
+int publish_foreach(struct port_table *table, struct port_owner *owner, b4ns_port_fn fn,
+		    void *userdata)
 {
-	scoped_lock(&ctx->ports.lock);
+	scoped_lock(&table->lock);
 
-	list_for_each(struct port, port, &ctx->ports.ports, link) {
+	list_for_each(struct port, port, &table->ports, link) {
 		char spec[sizeof(struct address_text) + sizeof(":65535/tcp")];
 		union socket_address host;
 		int r;
 
-		if (container && port->owner != container)
+		if (owner && port->owner != owner)
 			continue;
 		snprintf(spec, sizeof(spec), "%s:%u/%s", endpoint_format(&port->host).text,
 			 port->container_port, protocol_name(port->protocol));
 		endpoint_to_socket(&port->host, ip_family(&port->host.ip), &host);
-		r = fn(userdata,
-		       &(struct b4ns_port){ spec, &host.any, port->protocol, port->container_port,
-					    port->flags, port->fd, port->owner });
+		r = fn(userdata, &(struct b4ns_port){ spec, &host.any, port->protocol,
+						      port->container_port, port->flags, port->fd,
+						      port->owner ? port->owner->handle : NULL });
 		if (r != 0)
 			return r;
 	}
 	return 0;
 }
 
-EXPORT int b4ns_publish_offer_socket(struct b4ns_ctx *ctx, int fd, unsigned int flags)
+int publish_offer_socket(struct port_table *table, int fd, unsigned int flags)
 {
 	struct port *offer = NULL;
 	int r = flags & ~PORT_FLAGS ? -EINVAL : claim_adopt(fd, flags, &offer);
-	scoped_lock(&ctx->ports.lock);
+	scoped_lock(&table->lock);
 
 	if (r == 0)
-		list_append(&ctx->ports.offers, &offer->link);
+		list_append(&table->offers, &offer->link);
 	return r;
 }
 
-EXPORT int b4ns_publish_set_peers(struct b4ns_ctx *ctx, const char *cidrs, struct b4ns_error *err)
+int publish_set_peers(struct port_table *table, const char *cidrs, struct b4ns_error *err)
 {
 	struct subnets peers = { 0 };
 	int r = subnets_add(&peers, cidrs ?: "", err);
-	scoped_lock(&ctx->ports.lock);
+	scoped_lock(&table->lock);
 
 	if (r < 0)
 		return r;
-	subnets_clear(&ctx->ports.peers);
-	ctx->ports.peers = peers;
+	subnets_clear(&table->peers);
+	table->peers = peers;
 	return 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "accept/claim.h"
+#include "publish/claim.h"
 
 #include <sys/resource.h>
 

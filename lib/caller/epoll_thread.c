@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "caller/placer.h"
+#include "caller/epoll_thread.h"
 
 #include <linux/close_range.h>
 #include <sched.h>
@@ -84,67 +84,68 @@ static void *serve(void *argument)
 	return NULL;
 }
 
-static int await_answer(const struct placer *placer)
+static int await_answer(const struct epoll_thread *thread)
 {
 	int answer;
 
-	return read(placer->channel, &answer, sizeof(answer)) == sizeof(answer) ? answer : -EPIPE;
+	return read(thread->channel, &answer, sizeof(answer)) == sizeof(answer) ? answer : -EPIPE;
 }
 
-static int start(struct placer *placer)
+static int start(struct epoll_thread *thread)
 {
 	scoped_fd theirs = -1;
 	int ends[2], r = checked(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends));
 
 	if (r < 0)
 		return r;
-	placer->channel = ends[0];
-	placer->cpu = -1;
+	thread->channel = ends[0];
+	thread->cpu = -1;
 	theirs = ends[1];
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	r = thread_start(&placer->thread, serve, (void *)(intptr_t)theirs);
+	r = thread_start(&thread->id, serve, (void *)(intptr_t)theirs);
 	if (r < 0) {
-		fd_drop(&placer->channel);
+		fd_drop(&thread->channel);
 		return r;
 	}
-	r = await_answer(placer);
+	r = await_answer(thread);
 	if (r < 0)
-		placer_stop(placer);
+		epoll_thread_stop(thread);
 	return r;
 }
 
-void placer_stop(struct placer *placer)
+void epoll_thread_stop(struct epoll_thread *thread)
 {
-	if (placer->channel < 0)
+	if (thread->channel < 0)
 		return;
-	shutdown(placer->channel, SHUT_RDWR);
-	pthread_join(placer->thread, NULL);
-	fd_drop(&placer->channel);
+	shutdown(thread->channel, SHUT_RDWR);
+	pthread_join(thread->id, NULL);
+	fd_drop(&thread->channel);
 }
 
 /*
  * Waking an idle processor takes longer than the whole order, and the scheduler would do so for the
  * thread and again for us. So it runs on ours, and we yield to it rather than sleep.
  */
-static int place_order(struct placer *placer, const struct parcel *parcel)
+static int place_order(struct epoll_thread *thread, const struct parcel *parcel)
 {
 	int cpu = sched_getcpu(), r;
 	cpu_set_t set;
 
-	if (cpu != placer->cpu && cpu >= 0 && cpu < CPU_SETSIZE) {
+	if (cpu != thread->cpu && cpu >= 0 && cpu < CPU_SETSIZE) {
 		CPU_ZERO(&set);
 		CPU_SET(cpu, &set);
-		pthread_setaffinity_np(placer->thread, sizeof(set), &set);
-		placer->cpu = cpu;
+		pthread_setaffinity_np(thread->id, sizeof(set), &set);
+		thread->cpu = cpu;
 	}
-	r = checked(sendmsg(placer->channel, &parcel->message, MSG_NOSIGNAL));
-	if (r < 0 || recv(placer->channel, &r, sizeof(r), MSG_DONTWAIT) == sizeof(r))
+	r = checked(sendmsg(thread->channel, &parcel->message, MSG_NOSIGNAL));
+	if (r < 0 || recv(thread->channel, &r, sizeof(r), MSG_DONTWAIT) == sizeof(r))
 		return r;
 	sched_yield();
-	return await_answer(placer);
+	return await_answer(thread);
 }
 
-int placer_add(struct placer *placer, int epoll, int number, int fd, struct epoll_event *event)
+int epoll_thread_add(struct epoll_thread *thread, int epoll, int number, int fd,
+		     struct epoll_event *event)
 {
 	scoped_fd placed = fd == number ? -1 : checked(fcntl(fd, F_DUPFD_CLOEXEC, number));
 	const int fds[2] = { epoll, fd };
@@ -154,7 +155,7 @@ int placer_add(struct placer *placer, int epoll, int number, int fd, struct epol
 
 	if (fd == number || placed == number)
 		return checked(epoll_ctl(epoll, EPOLL_CTL_ADD, number, event));
-	if (placer->channel < 0 && (r = start(placer)) < 0)
+	if (thread->channel < 0 && (r = start(thread)) < 0)
 		return r;
 	parcel_init(&parcel);
 	parcel.order = (struct order){ number, *event };
@@ -163,5 +164,5 @@ int placer_add(struct placer *placer, int epoll, int number, int fd, struct epol
 	header->cmsg_type = SCM_RIGHTS;
 	header->cmsg_len = CMSG_LEN(sizeof(fds));
 	memcpy(CMSG_DATA(header), fds, sizeof(fds));
-	return place_order(placer, &parcel);
+	return place_order(thread, &parcel);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "accept/spec.h"
+#include "publish/spec.h"
 
 #include <strings.h>
 

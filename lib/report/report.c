@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "api/report.h"
+#include "report/report.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "api/container.h"
 #include "base/text.h"
 
 #define LOG_BURST 20
@@ -60,7 +59,7 @@ static const struct {
 	REASON(UDP, "udp", "a UDP socket cannot be sealed"),
 };
 
-_Static_assert(ARRAY_SIZE(path_names) <= JOURNAL_PATHS && ARRAY_SIZE(reasons) <= JOURNAL_REASONS,
+_Static_assert(ARRAY_SIZE(path_names) <= COUNTED_PATHS && ARRAY_SIZE(reasons) <= COUNTED_REASONS,
 	       "the journal lacks counters");
 
 EXPORT const char *b4ns_path_name(enum b4ns_path path)
@@ -78,62 +77,52 @@ EXPORT const char *b4ns_reason_description(enum b4ns_reason reason)
 	return (size_t)reason < ARRAY_SIZE(reasons) ? reasons[reason].description : NULL;
 }
 
-EXPORT uint64_t b4ns_container_get_count(struct b4ns_container *container, enum b4ns_path path,
-					 enum b4ns_reason reason)
-{
-	if (!b4ns_path_name(path) || !b4ns_reason_name(reason))
-		return 0;
-	return atomic_load_explicit(&container->journal.shared->counts[path][reason],
-				    memory_order_relaxed);
-}
-
 /* Returns how many more messages may follow this one, or -1. */
-static int take_log_credit(struct b4ns_container *container)
+static int take_log_credit(struct reporter *reporter)
 {
-	struct log_limit *limit = &container->log_limit;
+	struct log_limit *limit = &reporter->log_limit;
 	int64_t now = time_now();
-	scoped_lock(&container->lock);
+	scoped_lock(&reporter->lock);
 
 	if (limit->sent == 0 || now - limit->window_start > LOG_WINDOW)
 		*limit = (struct log_limit){ .window_start = now };
 	return limit->sent < LOG_BURST ? LOG_BURST - (int)++limit->sent : -1;
 }
 
-void report(struct b4ns_container *container, int priority, const char *format, ...)
+void report(struct reporter *reporter, int priority, const char *format, ...)
 {
-	const struct b4ns_ctx *ctx = container->ctx;
+	const struct callbacks *to = reporter->callbacks;
 	char text[384], line[512];
 	va_list arguments;
 	int credit = 1;
 
-	if (priority > ctx->log_priority)
+	if (priority > to->log_priority)
 		return;
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	if (priority < LOG_DEBUG && (credit = take_log_credit(container)) < 0)
+	if (priority < LOG_DEBUG && (credit = take_log_credit(reporter)) < 0)
 		return;
-	snprintf(line, sizeof(line), "%.64s: %s%s", container->name, text,
+	snprintf(line, sizeof(line), "%.64s: %s%s", reporter->name, text,
 		 credit == 0 ? " (further messages are dropped for a while)" : "");
 	text_sanitize(line);
-	ctx->log(ctx->log_userdata, priority, line);
+	to->log(to->log_userdata, priority, line);
 }
 
-void report_path(struct b4ns_container *container, enum b4ns_path path, enum b4ns_reason reason,
+void report_path(struct reporter *reporter, enum b4ns_path path, enum b4ns_reason reason,
 		 const struct endpoint *endpoint)
 {
-	atomic_fetch_add_explicit(&container->journal.shared->counts[path][reason], 1,
-				  memory_order_relaxed);
-	if (container->ctx->log_priority >= LOG_DEBUG)
-		report(container, LOG_DEBUG, "%s %s%s%s", path_names[path],
+	atomic_fetch_add_explicit(&reporter->counters->of[path][reason], 1, memory_order_relaxed);
+	if (reporter->callbacks->log_priority >= LOG_DEBUG)
+		report(reporter, LOG_DEBUG, "%s %s%s%s", path_names[path],
 		       endpoint ? endpoint_format(endpoint).text : "-", reason ? ": " : "",
 		       reason ? reasons[reason].description : "");
 }
 
-void report_change(struct b4ns_container *container)
+void report_change(struct reporter *reporter)
 {
-	const struct b4ns_ctx *ctx = container->ctx;
+	const struct callbacks *to = reporter->callbacks;
 
-	if (ctx->changed)
-		ctx->changed(ctx->changed_userdata, container);
+	if (to->changed)
+		to->changed(to->changed_userdata, reporter->handle);
 }

@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "accept/ports.h"
+#include "publish/ports.h"
 
 #include <fcntl.h>
+#include <sys/eventfd.h>
 
-#include "api/container.h"
 #include "socket/socket.h"
 
-void port_table_init(struct port_table *table)
+int port_table_init(struct port_table *table)
 {
 	pthread_mutex_init(&table->lock, NULL);
 	list_init(&table->ports);
 	list_init(&table->offers);
 	list_init(&table->members);
-	table->placeholder = -1;
+	table->placeholder = checked(eventfd(0, EFD_CLOEXEC));
+	return MIN(table->placeholder, 0);
 }
 
 static void release_locked(struct port *port)
@@ -48,7 +49,7 @@ static void close_locked(struct port *port)
 	}
 }
 
-void port_set_owner(struct port_table *table, struct port *port, struct b4ns_container *owner)
+void port_set_owner(struct port_table *table, struct port *port, struct port_owner *owner)
 {
 	table->n_vacant += (owner == NULL) - (port->owner == NULL);
 	port->owner = owner;
@@ -83,31 +84,31 @@ void port_remove(struct port_table *table, struct port *port)
 	release_locked(port);
 }
 
-void port_table_announce(struct port_table *table, struct b4ns_container *to)
+void port_table_announce(struct port_table *table, struct port_owner *to)
 {
 	table->generation++;
-	list_for_each(struct b4ns_container, member, &table->members, inbound.membership)
+	list_for_each(struct port_owner, member, &table->members, membership)
 		if (!to || member == to)
-			loop_wake(&member->loop);
+			loop_wake(member->loop);
 }
 
-void ports_join(struct b4ns_container *container)
+void ports_join(struct port_owner *owner)
 {
-	struct port_table *table = &container->ctx->ports;
+	struct port_table *table = owner->table;
 	scoped_lock(&table->lock);
 
-	list_append(&table->members, &container->inbound.membership);
+	list_append(&table->members, &owner->membership);
 }
 
-void ports_leave(struct b4ns_container *container)
+void ports_leave(struct port_owner *owner)
 {
-	struct port_table *table = &container->ctx->ports;
+	struct port_table *table = owner->table;
 	bool vacated = false;
 	scoped_lock(&table->lock);
 
-	list_remove(&container->inbound.membership);
+	list_remove(&owner->membership);
 	list_for_each(struct port, port, &table->ports, link) {
-		if (port->owner != container)
+		if (port->owner != owner)
 			continue;
 		if (port->flags & B4NS_PORT_SHARED) {
 			close_locked(port);
@@ -121,45 +122,44 @@ void ports_leave(struct b4ns_container *container)
 		port_table_announce(table, NULL);
 }
 
-size_t ports_offer(struct b4ns_container *container, port_offer_fn accept, void *userdata)
+size_t ports_offer(struct port_owner *owner, port_offer_fn accept, void *userdata)
 {
-	struct port_table *table = &container->ctx->ports;
+	struct port_table *table = owner->table;
 	size_t n_taken = 0;
 	scoped_lock(&table->lock);
 
 	list_for_each(struct port, port, &table->ports, link) {
-		if ((port->owner && (port->owner != container || port->has_gate)) ||
+		if ((port->owner && (port->owner != owner || port->has_gate)) ||
 		    !accept(userdata, port))
 			continue;
 		n_taken += port->owner == NULL;
-		port_set_owner(table, port, container);
+		port_set_owner(table, port, owner);
 		port->has_gate = true;
 		port->references++;
 	}
 	return n_taken;
 }
 
-void port_release(struct b4ns_ctx *ctx, struct port *port)
+void port_release(struct port_table *table, struct port *port)
 {
-	scoped_lock(&ctx->ports.lock);
+	scoped_lock(&table->lock);
 
 	release_locked(port);
 }
 
-bool port_belongs_to(struct b4ns_container *container, const struct port *port)
+bool port_belongs_to(struct port_owner *owner, const struct port *port)
 {
-	scoped_lock(&container->ctx->ports.lock);
+	scoped_lock(&owner->table->lock);
 
-	return port->owner == container;
+	return port->owner == owner;
 }
 
-int port_open(struct b4ns_container *container, struct port *port, struct loop *loop,
-	      struct watch *watch)
+int port_open(struct port_owner *owner, struct port *port, struct loop *loop, struct watch *watch)
 {
 	int r = 0;
-	scoped_lock(&container->ctx->ports.lock);
+	scoped_lock(&owner->table->lock);
 
-	if (port->owner != container || port->watcher)
+	if (port->owner != owner || port->watcher)
 		return 0;
 	/* Connections inherit SO_REUSEADDR, so their TIME_WAIT does not hold the port. */
 	if (port->protocol == IPPROTO_TCP && !(port->flags & B4NS_PORT_ACTIVATED))
@@ -173,28 +173,28 @@ int port_open(struct b4ns_container *container, struct port *port, struct loop *
 	return r;
 }
 
-void port_close(struct b4ns_container *container, struct port *port)
+void port_close(struct port_owner *owner, struct port *port)
 {
-	scoped_lock(&container->ctx->ports.lock);
+	scoped_lock(&owner->table->lock);
 
-	if (port->owner == container)
+	if (port->owner == owner)
 		close_locked(port);
 }
 
-void port_withdraw(struct b4ns_container *container, struct port *port)
+void port_withdraw(struct port_owner *owner, struct port *port)
 {
-	struct port_table *table = &container->ctx->ports;
+	struct port_table *table = owner->table;
 	scoped_lock(&table->lock);
 
-	if (port->owner != container)
+	if (port->owner != owner)
 		return;
 	port_remove(table, port);
-	port_table_announce(table, container);
+	port_table_announce(table, owner);
 }
 
-bool ports_admit_peer(struct b4ns_ctx *ctx, const struct ip *ip)
+bool ports_admit_peer(struct port_table *table, const struct ip *ip)
 {
-	scoped_lock(&ctx->ports.lock);
+	scoped_lock(&table->lock);
 
-	return subnets_contain(&ctx->ports.peers, ip);
+	return subnets_contain(&table->peers, ip);
 }

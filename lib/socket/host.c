@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Each feature is tried, since version numbers say nothing of backports or of a sandbox. */
 
+#include "socket/host.h"
+
 #include "base/kernel.h"
+#include "socket/seal.h"
 #include "socket/socket.h"
 
 /* With no program, the call fails after its flags have been checked. */
@@ -35,4 +38,15 @@ EXPORT unsigned int b4ns_kernel_features(void)
 	if (is_shortage(sample) || socket_set(sample, SOL_SOCKET, SO_BINDTOIFINDEX, 1) == 0)
 		features |= B4NS_FEATURE_SEAL;
 	return features;
+}
+
+int host_examine(struct host *ret)
+{
+	scoped_fd sample = checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+
+	if (sample < 0)
+		return sample;
+	*ret = (struct host){ b4ns_kernel_features(), seal_is_overlooked(),
+			      socket_cookie(sample, SO_NETNS_COOKIE) };
+	return 0;
 }

@@ -11,11 +11,12 @@
 
 #include "base/util.h"
 
-struct placer {
+struct epoll_thread {
 	int channel; /* -1 while there is no thread */
-	pthread_t thread;
+	pthread_t id;
 	int cpu; /* that it is tied to */
 };
 
-int placer_add(struct placer *placer, int epoll, int number, int fd, struct epoll_event *event);
-void placer_stop(struct placer *placer);
+int epoll_thread_add(struct epoll_thread *thread, int epoll, int number, int fd,
+		     struct epoll_event *event);
+void epoll_thread_stop(struct epoll_thread *thread);

@@ -3,8 +3,8 @@
 
 /* Getting the host's sockets for a range of ports. */
 
-#include "accept/ports.h"
-#include "accept/spec.h"
+#include "publish/ports.h"
+#include "publish/spec.h"
 
 /* Appends new ports to @claimed, even if it then fails. The table's lock must be held. */
 int claim_range(struct port_table *table, const struct port_range *range, struct list *claimed,

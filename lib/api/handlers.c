@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Which folder answers which call. */
+
+#include "api/container.h"
+#include "caller/setsockopt.h"
+#include "socket/socket.h"
+
+/* The socket may be one that bind has switched, one that connect has, or the container's own. */
+static int on_listen(struct b4ns_container *container, struct request *request)
+{
+	scoped_snapshot socket = { .fd = -1 };
+	int r = snapshot_take(&container->callers, request, &socket);
+
+	inbound_expect_listener(&container->inbound, is_shortage(r));
+	if (r < 0 || !snapshot_is_stream(&socket) || !request_is_live(request))
+		return ANSWER_CONTINUE;
+	if (socket.is_ours && direct_listen(&container->direct, &socket))
+		return ANSWER_CONTINUE;
+	/* A host socket must not come to listen on the host. */
+	if (socket.is_ours && socket_tcp_state(socket.fd) != TCP_CLOSE)
+		return -EINVAL;
+	if (socket.is_ours && outbound_restore(&container->outbound, request, &socket, true) < 0)
+		return -ENOBUFS;
+	inbound_listen(&container->inbound, request, &socket);
+	return ANSWER_CONTINUE;
+}
+
+int container_answer(struct b4ns_container *container, enum call_kind kind, struct request *request)
+{
+	if (!container->network.own)
+		network_attach_by_caller(&container->network, request->tid);
+	switch (kind) {
+	case CALL_CONNECT:
+		return on_connect(&container->outbound, request);
+	case CALL_FAST_OPEN:
+		return on_fast_open(&container->outbound, request);
+	case CALL_BIND:
+		return on_bind(&container->direct, request);
+	case CALL_LISTEN:
+		return on_listen(container, request);
+	case CALL_ACCEPT:
+		return on_accept(&container->inbound, request);
+	case CALL_GETSOCKNAME:
+		return on_getsockname(&container->names, request);
+	case CALL_GETPEERNAME:
+		return on_getpeername(&container->names, request);
+	case CALL_EPOLL_CREATE:
+		return on_epoll_create(&container->callers, request);
+	case CALL_SETSOCKOPT:
+		return on_setsockopt(&container->callers, request);
+	case CALL_OTHER:
+		break;
+	}
+	return ANSWER_CONTINUE;
+}

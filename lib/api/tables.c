@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The public face of the publish map and of the redirect table. */
+
+#include "publish/publish.h"
+
+#include "api/container.h"
+
+static struct port_owner *owner_of(struct b4ns_container *container)
+{
+	return container ? &container->inbound.owner : NULL;
+}
+
+EXPORT int b4ns_publish_add(struct b4ns_ctx *ctx, struct b4ns_container *container,
+			    const char *spec, struct b4ns_error *err)
+{
+	return publish_add(&ctx->ports, owner_of(container), spec, err);
+}
+
+EXPORT int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *container,
+			       const char *spec, struct b4ns_error *err)
+{
+	return publish_remove(&ctx->ports, owner_of(container), spec, err);
+}
+
+EXPORT int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *container,
+			       const char *spec, struct b4ns_error *err)
+{
+	return publish_assign(&ctx->ports, owner_of(container), spec, err);
+}
+
+EXPORT int b4ns_publish_foreach(struct b4ns_ctx *ctx, struct b4ns_container *container,
+				b4ns_port_fn fn, void *userdata)
+{
+	return publish_foreach(&ctx->ports, owner_of(container), fn, userdata);
+}
+
+EXPORT int b4ns_publish_offer_socket(struct b4ns_ctx *ctx, int fd, unsigned int flags)
+{
+	return publish_offer_socket(&ctx->ports, fd, flags);
+}
+
+EXPORT int b4ns_publish_set_peers(struct b4ns_ctx *ctx, const char *cidrs, struct b4ns_error *err)
+{
+	return publish_set_peers(&ctx->ports, cidrs, err);
+}
+
+EXPORT int b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char *targets,
+			     unsigned int flags, struct b4ns_error *err)
+{
+	return redirect_set(ctx ? &ctx->redirects : NULL, from, targets, flags, err);
+}
+
+EXPORT int b4ns_redirect_remove(struct b4ns_ctx *ctx, const char *from, struct b4ns_error *err)
+{
+	return redirect_remove(&ctx->redirects, from, err);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+/* getsockname(2) and getpeername(2) show what a plain container would, and real clients. */
+
+#include "caller/callers.h"
+#include "relay/relay.h"
+
+struct names {
+	struct callers *callers;
+	struct network *network;
+	struct relay *relay;
+};
+
+int on_getsockname(struct names *names, struct request *request);
+int on_getpeername(struct names *names, struct request *request);

@@ -1,0 +1,6 @@
+sources += files(
+  'claim.c',
+  'ports.c',
+  'publish.c',
+  'spec.c',
+)
