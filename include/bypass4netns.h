@@ -5,10 +5,12 @@
 /*
  * libbypass4netns gives a rootless container's TCP connections host sockets.
  *
- * A seccomp filter sends the container's connection-making calls to a listener descriptor.
- * Whoever holds that descriptor, outside the container and in the host's network namespace,
- * gives it to a struct b4ns_container and runs that:
+ * An embedder does three things.  It creates a listener: a descriptor to which a seccomp filter
+ * sends the container's connection-making calls.  It has the listener's notifications handled, from
+ * outside the container and in the host's network namespace.  And it registers the ports that the
+ * container publishes.  All that follows those three sections is optional.
  *
+ *	fd = b4ns_filter_install(B4NS_FILTER_KILLABLE);  // in the container; pass it out
  *	b4ns_ctx_new(&ctx, &err);
  *	b4ns_container_new(ctx, "web", 0, &container);
  *	b4ns_publish_add(ctx, container, "8080:80", &err);
@@ -53,36 +55,7 @@ struct b4ns_error {
 	char message[256];
 };
 
-/**
- * b4ns_version() - the version of the library in use, such as "0.1.0"
- *
- * Since: 0.1
- */
-const char *b4ns_version(void);
-
-/**
- * enum b4ns_feature - what the running kernel offers
- * @B4NS_FEATURE_BASE: all that the library cannot do without (Linux 5.15, with kcmp(2))
- * @B4NS_FEATURE_KILLABLE: SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (Linux 5.19)
- * @B4NS_FEATURE_THREAD_PIDFD: callers whose main thread has exited can be served (Linux 6.9)
- * @B4NS_FEATURE_SEAL: this process can bind a socket to a device
- */
-enum b4ns_feature {
-	B4NS_FEATURE_BASE = 1 << 0,
-	B4NS_FEATURE_KILLABLE = 1 << 1,
-	B4NS_FEATURE_THREAD_PIDFD = 1 << 2,
-	B4NS_FEATURE_SEAL = 1 << 3,
-};
-
-/**
- * b4ns_kernel_features() - try the kernel's features
- *
- * Return: a mask of enum b4ns_feature.
- * Since: 0.1
- */
-unsigned int b4ns_kernel_features(void);
-
-/* ---- Creating a listener ---- */
+/* ---- 1. Creating a listener ---- */
 
 /**
  * enum b4ns_filter_flag - what kind of filter is meant
@@ -164,39 +137,7 @@ struct b4ns_filter_rule {
  */
 const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, unsigned int index);
 
-/**
- * b4ns_filter_covers() - whether a notification may be for one of our rules, under any flags
- *
- * For an embedder that shares a listener with other handlers, and has no container to pass it to.
- * Such a call is safe to let continue.
- *
- * Return: 1 or 0.
- * Since: 0.1
- */
-int b4ns_filter_covers(const struct seccomp_notif *notification);
-
-/* ---- Holding a listener that no container serves ---- */
-
-/**
- * b4ns_listener_check() - check that @fd is a seccomp listener
- *
- * Return: 0 or -EBADF.
- * Since: 0.1
- */
-int b4ns_listener_check(int fd);
-
-/**
- * b4ns_listener_pass() - receive one call, and let it take the slow path
- * @fd: a listener that has polled as readable, and that nobody else receives from
- *
- * Needs no memory and no descriptor, so it works where serving does not.
- *
- * Return: 0, -ENOENT if the caller has gone or was interrupted, or another negative errno.
- * Since: 0.1
- */
-int b4ns_listener_pass(int fd);
-
-/* ---- The context: what containers share ---- */
+/* ---- 2. Handling its notifications ---- */
 
 /**
  * b4ns_ctx_new() - create a context
@@ -215,38 +156,6 @@ int b4ns_ctx_new(struct b4ns_ctx **ret, struct b4ns_error *err);
  * Since: 0.1
  */
 void b4ns_ctx_free(struct b4ns_ctx *ctx);
-
-/**
- * typedef b4ns_log_fn - receives one printable line, with no newline
- * @priority: as in syslog(3)
- */
-typedef void (*b4ns_log_fn)(void *userdata, int priority, const char *message);
-
-/**
- * b4ns_ctx_set_log() - receive messages up to @max_priority (set-up)
- *
- * The library is silent until this is called.  Each container may cause 20 messages in 10 seconds;
- * those at LOG_DEBUG, one for each connection, are not limited.
- *
- * Since: 0.1
- */
-void b4ns_ctx_set_log(struct b4ns_ctx *ctx, int max_priority, b4ns_log_fn fn, void *userdata);
-
-/**
- * typedef b4ns_change_fn - says that @container's address or ports have changed
- *
- * The ports change when the container takes a shared port or exports one.
- */
-typedef void (*b4ns_change_fn)(void *userdata, struct b4ns_container *container);
-
-/**
- * b4ns_ctx_set_change_callback() - hear of changes that containers make (set-up)
- *
- * Since: 0.1
- */
-void b4ns_ctx_set_change_callback(struct b4ns_ctx *ctx, b4ns_change_fn fn, void *userdata);
-
-/* ---- Containers ---- */
 
 /**
  * enum b4ns_container_flag - how a container is served
@@ -284,68 +193,6 @@ int b4ns_container_new(struct b4ns_ctx *ctx, const char *name, unsigned int flag
  * Since: 0.1
  */
 void b4ns_container_free(struct b4ns_container *container);
-
-/**
- * b4ns_container_ignore() - never switch connections with these subnets (set-up)
- * @cidrs: addresses or prefixes, separated by commas or white space; at most 4096 in all
- *
- * Adds to the list; on failure, adds nothing.
- *
- * Return: 0, -EINVAL, -E2BIG or -ENOMEM.
- * Since: 0.1
- */
-int b4ns_container_ignore(struct b4ns_container *container, const char *cidrs,
-			  struct b4ns_error *err);
-
-/**
- * b4ns_container_set_outbound_address() - pick the source of switched connections (set-up)
- * @address: one of the host's addresses; call once for each family
- *
- * Return: 0, -EINVAL or -EADDRNOTAVAIL.
- * Since: 0.1
- */
-int b4ns_container_set_outbound_address(struct b4ns_container *container, const char *address,
-					struct b4ns_error *err);
-
-/**
- * b4ns_container_set_uplink() - vouch for the container's way out (set-up)
- * @ifname: a device in the container through which it can reach all that the host can
- *
- * Needed only for a network stack other than slirp4netns or pasta; the library finds theirs.
- *
- * Return: 0 or -EINVAL.
- * Since: 0.1
- */
-int b4ns_container_set_uplink(struct b4ns_container *container, const char *ifname);
-
-/**
- * enum b4ns_verdict - a policy's answer
- * @B4NS_VERDICT_SWITCH: switch, if the library's own checks agree
- * @B4NS_VERDICT_SLOW: leave the connection on the slow path
- * @B4NS_VERDICT_REFUSE: fail the call with EACCES
- */
-enum b4ns_verdict {
-	B4NS_VERDICT_SWITCH,
-	B4NS_VERDICT_SLOW,
-	B4NS_VERDICT_REFUSE,
-};
-
-/**
- * typedef b4ns_policy_fn - judges one TCP connect(2)
- * @tid: the calling thread
- * @destination: AF_INET or AF_INET6; a mapped address is shown as AF_INET
- *
- * A refusal is not a firewall: a caller can change the address after it has been read.
- */
-typedef enum b4ns_verdict (*b4ns_policy_fn)(void *userdata, pid_t tid,
-					    const struct sockaddr *destination, socklen_t length);
-
-/**
- * b4ns_container_set_policy() - judge each destination (set-up)
- *
- * Since: 0.1
- */
-void b4ns_container_set_policy(struct b4ns_container *container, b4ns_policy_fn fn, void *userdata);
 
 /**
  * b4ns_container_add_listener() - serve a seccomp listener (any thread)
@@ -421,38 +268,17 @@ int b4ns_container_handle(struct b4ns_container *container,
 			  const struct seccomp_notif *notification);
 
 /**
- * b4ns_container_get_journal() - the descriptor that lets another process take over (any thread)
+ * b4ns_filter_covers() - whether a notification may be for one of our rules, under any flags
  *
- * The kernel delivers a notification once.  The journal is shared memory that holds those not yet
- * answered, and the counters.  Keep a copy, with the listeners, in a process that outlives this one.
+ * For an embedder that shares a listener with other handlers, and has no container to pass it to.
+ * Such a call is safe to let continue.
  *
- * Return: the descriptor.
+ * Return: 1 or 0.
  * Since: 0.1
  */
-int b4ns_container_get_journal(struct b4ns_container *container);
+int b4ns_filter_covers(const struct seccomp_notif *notification);
 
-/**
- * b4ns_container_resume() - take over from a process that has gone (set-up)
- * @journal_fd: duplicated; it replaces the container's own journal
- *
- * Publish the ports and add the listeners again afterwards; their open calls are then answered.
- *
- * Return: 0, -EPROTO if that is no journal, -ENOMEM or -EMFILE.
- * Since: 0.1
- */
-int b4ns_container_resume(struct b4ns_container *container, int journal_fd);
-
-/**
- * b4ns_container_get_address() - the container's own address (any thread)
- * @family: AF_INET or AF_INET6
- *
- * Return: 0, or -EADDRNOTAVAIL if none is known yet.
- * Since: 0.1
- */
-int b4ns_container_get_address(struct b4ns_container *container, int family,
-			       struct sockaddr_storage *ret);
-
-/* ---- Published ports ---- */
+/* ---- 3. The publish map ---- */
 
 /**
  * b4ns_publish_add() - claim host ports and lead them to container ports (any thread)
@@ -479,18 +305,6 @@ int b4ns_publish_add(struct b4ns_ctx *ctx, struct b4ns_container *container, con
  * Since: 0.1
  */
 int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *container, const char *spec,
-			struct b4ns_error *err);
-
-/**
- * b4ns_publish_assign() - give @container the shared ports that match @spec (any thread)
- *
- * They are then its own until it ends, as if it had been the first to listen.  After
- * b4ns_container_resume(), this keeps another container from taking its ports.
- *
- * Return: 0, -EINVAL, -ENOMEM, or -ENOENT if no such port is without an owner.
- * Since: 0.1
- */
-int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *container, const char *spec,
 			struct b4ns_error *err);
 
 /**
@@ -549,6 +363,124 @@ typedef int (*b4ns_port_fn)(void *userdata, const struct b4ns_port *port);
 int b4ns_publish_foreach(struct b4ns_ctx *ctx, struct b4ns_container *container, b4ns_port_fn fn,
 			 void *userdata);
 
+/* ---- Settings and callbacks ---- */
+
+/**
+ * typedef b4ns_log_fn - receives one printable line, with no newline
+ * @priority: as in syslog(3)
+ */
+typedef void (*b4ns_log_fn)(void *userdata, int priority, const char *message);
+
+/**
+ * b4ns_ctx_set_log() - receive messages up to @max_priority (set-up)
+ *
+ * The library is silent until this is called.  Each container may cause 20 messages in 10 seconds;
+ * those at LOG_DEBUG, one for each connection, are not limited.
+ *
+ * Since: 0.1
+ */
+void b4ns_ctx_set_log(struct b4ns_ctx *ctx, int max_priority, b4ns_log_fn fn, void *userdata);
+
+/**
+ * typedef b4ns_change_fn - says that @container's address or ports have changed
+ *
+ * The ports change when the container takes a shared port or exports one.
+ */
+typedef void (*b4ns_change_fn)(void *userdata, struct b4ns_container *container);
+
+/**
+ * b4ns_ctx_set_change_callback() - hear of changes that containers make (set-up)
+ *
+ * Since: 0.1
+ */
+void b4ns_ctx_set_change_callback(struct b4ns_ctx *ctx, b4ns_change_fn fn, void *userdata);
+
+/**
+ * b4ns_container_ignore() - never switch connections with these subnets (set-up)
+ * @cidrs: addresses or prefixes, separated by commas or white space; at most 4096 in all
+ *
+ * Adds to the list; on failure, adds nothing.
+ *
+ * Return: 0, -EINVAL, -E2BIG or -ENOMEM.
+ * Since: 0.1
+ */
+int b4ns_container_ignore(struct b4ns_container *container, const char *cidrs,
+			  struct b4ns_error *err);
+
+/**
+ * b4ns_container_set_outbound_address() - pick the source of switched connections (set-up)
+ * @address: one of the host's addresses; call once for each family
+ *
+ * Return: 0, -EINVAL or -EADDRNOTAVAIL.
+ * Since: 0.1
+ */
+int b4ns_container_set_outbound_address(struct b4ns_container *container, const char *address,
+					struct b4ns_error *err);
+
+/**
+ * b4ns_container_set_uplink() - vouch for the container's way out (set-up)
+ * @ifname: a device in the container through which it can reach all that the host can
+ *
+ * Needed only for a network stack other than slirp4netns or pasta; the library finds theirs.
+ *
+ * Return: 0 or -EINVAL.
+ * Since: 0.1
+ */
+int b4ns_container_set_uplink(struct b4ns_container *container, const char *ifname);
+
+/**
+ * enum b4ns_verdict - a policy's answer
+ * @B4NS_VERDICT_SWITCH: switch, if the library's own checks agree
+ * @B4NS_VERDICT_SLOW: leave the connection on the slow path
+ * @B4NS_VERDICT_REFUSE: fail the call with EACCES
+ */
+enum b4ns_verdict {
+	B4NS_VERDICT_SWITCH,
+	B4NS_VERDICT_SLOW,
+	B4NS_VERDICT_REFUSE,
+};
+
+/**
+ * typedef b4ns_policy_fn - judges one TCP connect(2)
+ * @tid: the calling thread
+ * @destination: AF_INET or AF_INET6; a mapped address is shown as AF_INET
+ *
+ * A refusal is not a firewall: a caller can change the address after it has been read.
+ */
+typedef enum b4ns_verdict (*b4ns_policy_fn)(void *userdata, pid_t tid,
+					    const struct sockaddr *destination, socklen_t length);
+
+/**
+ * b4ns_container_set_policy() - judge each destination (set-up)
+ *
+ * Since: 0.1
+ */
+void b4ns_container_set_policy(struct b4ns_container *container, b4ns_policy_fn fn, void *userdata);
+
+/* ---- Surviving a crash ---- */
+
+/**
+ * b4ns_container_get_journal() - the descriptor that lets another process take over (any thread)
+ *
+ * The kernel delivers a notification once.  The journal is shared memory that holds those not yet
+ * answered, and the counters.  Keep a copy, with the listeners, in a process that outlives this one.
+ *
+ * Return: the descriptor.
+ * Since: 0.1
+ */
+int b4ns_container_get_journal(struct b4ns_container *container);
+
+/**
+ * b4ns_container_resume() - take over from a process that has gone (set-up)
+ * @journal_fd: duplicated; it replaces the container's own journal
+ *
+ * Publish the ports and add the listeners again afterwards; their open calls are then answered.
+ *
+ * Return: 0, -EPROTO if that is no journal, -ENOMEM or -EMFILE.
+ * Since: 0.1
+ */
+int b4ns_container_resume(struct b4ns_container *container, int journal_fd);
+
 /**
  * b4ns_publish_offer_socket() - have b4ns_publish_add() use a socket that is bound already
  * @fd: duplicated; a TCP or UDP socket from socket activation, or from a process that has gone
@@ -563,6 +495,49 @@ int b4ns_publish_foreach(struct b4ns_ctx *ctx, struct b4ns_container *container,
 int b4ns_publish_offer_socket(struct b4ns_ctx *ctx, int fd, unsigned int flags);
 
 /**
+ * b4ns_publish_assign() - give @container the shared ports that match @spec (any thread)
+ *
+ * They are then its own until it ends, as if it had been the first to listen.  After
+ * b4ns_container_resume(), this keeps another container from taking its ports.
+ *
+ * Return: 0, -EINVAL, -ENOMEM, or -ENOENT if no such port is without an owner.
+ * Since: 0.1
+ */
+int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *container, const char *spec,
+			struct b4ns_error *err);
+
+/**
+ * b4ns_listener_check() - check that @fd is a seccomp listener
+ *
+ * Return: 0 or -EBADF.
+ * Since: 0.1
+ */
+int b4ns_listener_check(int fd);
+
+/**
+ * b4ns_listener_pass() - receive one call, and let it take the slow path
+ * @fd: a listener that has polled as readable, and that nobody else receives from
+ *
+ * Needs no memory and no descriptor, so it works where serving does not.
+ *
+ * Return: 0, -ENOENT if the caller has gone or was interrupted, or another negative errno.
+ * Since: 0.1
+ */
+int b4ns_listener_pass(int fd);
+
+/* ---- Exported ports and redirects ---- */
+
+/**
+ * b4ns_container_get_address() - the container's own address (any thread)
+ * @family: AF_INET or AF_INET6
+ *
+ * Return: 0, or -EADDRNOTAVAIL if none is known yet.
+ * Since: 0.1
+ */
+int b4ns_container_get_address(struct b4ns_container *container, int family,
+			       struct sockaddr_storage *ret);
+
+/**
  * b4ns_publish_set_peers() - say which clients exported ports serve (any thread)
  * @cidrs: as for b4ns_container_ignore(); replaces the list, which starts empty
  *
@@ -570,8 +545,6 @@ int b4ns_publish_offer_socket(struct b4ns_ctx *ctx, int fd, unsigned int flags);
  * Since: 0.1
  */
 int b4ns_publish_set_peers(struct b4ns_ctx *ctx, const char *cidrs, struct b4ns_error *err);
-
-/* ---- Redirects ---- */
 
 /**
  * enum b4ns_redirect_flag - how far a redirect is trusted
@@ -689,6 +662,37 @@ const char *b4ns_reason_name(enum b4ns_reason reason);
  * Since: 0.1
  */
 const char *b4ns_reason_description(enum b4ns_reason reason);
+
+/* ---- The library and the kernel ---- */
+
+/**
+ * b4ns_version() - the version of the library in use, such as "0.1.0"
+ *
+ * Since: 0.1
+ */
+const char *b4ns_version(void);
+
+/**
+ * enum b4ns_feature - what the running kernel offers
+ * @B4NS_FEATURE_BASE: all that the library cannot do without (Linux 5.15, with kcmp(2))
+ * @B4NS_FEATURE_KILLABLE: SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (Linux 5.19)
+ * @B4NS_FEATURE_THREAD_PIDFD: callers whose main thread has exited can be served (Linux 6.9)
+ * @B4NS_FEATURE_SEAL: this process can bind a socket to a device
+ */
+enum b4ns_feature {
+	B4NS_FEATURE_BASE = 1 << 0,
+	B4NS_FEATURE_KILLABLE = 1 << 1,
+	B4NS_FEATURE_THREAD_PIDFD = 1 << 2,
+	B4NS_FEATURE_SEAL = 1 << 3,
+};
+
+/**
+ * b4ns_kernel_features() - try the kernel's features
+ *
+ * Return: a mask of enum b4ns_feature.
+ * Since: 0.1
+ */
+unsigned int b4ns_kernel_features(void);
 
 #ifdef __cplusplus
 }
