@@ -137,6 +137,26 @@ struct b4ns_filter_rule {
  */
 const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, unsigned int index);
 
+/**
+ * b4ns_filter_format_metadata() - say what kind of filter it is, for OCI's "listenerMetadata"
+ * @flags: a mask of enum b4ns_filter_flag
+ * @ret: has room for B4NS_METADATA_MAX bytes
+ *
+ * Since: 0.2
+ */
+void b4ns_filter_format_metadata(unsigned int flags, char *ret);
+#define B4NS_METADATA_MAX 64
+
+/**
+ * b4ns_filter_parse_metadata() - the flags for a listener that a runtime has handed over
+ * @metadata: the "metadata" of its message, or NULL
+ *
+ * Return: a mask of enum b4ns_filter_flag; B4NS_FILTER_FOREIGN if the filter is another program's,
+ * or a later version's that this one does not understand.
+ * Since: 0.2
+ */
+unsigned int b4ns_filter_parse_metadata(const char *metadata);
+
 /* ---- 2. Handling its notifications ---- */
 
 /**
@@ -164,11 +184,13 @@ void b4ns_ctx_free(struct b4ns_ctx *ctx);
  * @B4NS_CONTAINER_NESTED: also serve network namespaces that are wired to it by veth
  * @B4NS_CONTAINER_EXPORT: publish each TCP port that it listens on, at a free host port that
  *	serves only the addresses given to b4ns_publish_set_peers()
+ * @B4NS_CONTAINER_NO_SHARED_PORTS: it never takes a port that was published with no container
  */
 enum b4ns_container_flag {
 	B4NS_CONTAINER_DIRECT = 1 << 0,
 	B4NS_CONTAINER_NESTED = 1 << 1,
 	B4NS_CONTAINER_EXPORT = 1 << 2,
+	B4NS_CONTAINER_NO_SHARED_PORTS = 1 << 3,
 };
 
 /**
@@ -212,10 +234,23 @@ int b4ns_container_add_listener(struct b4ns_container *container, int fd, pid_t 
 				unsigned int flags);
 
 /**
+ * b4ns_container_hold() - serve a network namespace whether or not it has a listener (any thread)
+ * @netns_fd: duplicated; the container's network namespace.  Or -1, to end the hold.
+ *
+ * For a pod, whose ports come before its first process and outlast each one.  While the container
+ * is held it does not end, and its ports take clients even if no listen(2) has been trapped: those
+ * of a server that is under no filter are relayed.
+ *
+ * Return: 0; -ESHUTDOWN if the container has ended; -EBADF if that is no network namespace; -EMFILE.
+ * Since: 0.2
+ */
+int b4ns_container_hold(struct b4ns_container *container, int netns_fd);
+
+/**
  * b4ns_container_run() - serve the container until it ends or is stopped
  *
  * The fastest way to serve it.  Signals reach the calling thread only while it waits.  A container
- * has ended when it has had a listener, has none now, and its relayed data has been passed on.
+ * has ended when it has had a listener, has none now, is not held, and its relayed data has been passed on.
  *
  * Return: 1 if it has ended, 0 if it was stopped, or a negative errno.
  * Since: 0.1
@@ -296,6 +331,30 @@ int b4ns_publish_add(struct b4ns_ctx *ctx, struct b4ns_container *container, con
 		     struct b4ns_error *err);
 
 /**
+ * b4ns_publish_ensure() - b4ns_publish_add(), but for the ports that are so published already
+ *
+ * A caller that cannot know whether its last call had an effect can repeat this one.  Any thread.
+ *
+ * Return: as b4ns_publish_add().
+ * Since: 0.2
+ */
+int b4ns_publish_ensure(struct b4ns_ctx *ctx, struct b4ns_container *container, const char *spec,
+			struct b4ns_error *err);
+
+/**
+ * b4ns_publish_add_port() - b4ns_publish_add() for one port, given as numbers (any thread)
+ * @protocol: IPPROTO_TCP or IPPROTO_UDP
+ * @host_address: an IP address, or NULL for all of both families
+ * @host_port: or 0, to have a free one picked
+ *
+ * Return: the host port, or the errors of b4ns_publish_add().
+ * Since: 0.2
+ */
+int b4ns_publish_add_port(struct b4ns_ctx *ctx, struct b4ns_container *container, int protocol,
+			  const char *host_address, unsigned int host_port,
+			  unsigned int container_port, struct b4ns_error *err);
+
+/**
  * b4ns_publish_remove() - release the ports that match @spec (any thread)
  * @container: whose ports they are, shared ones included; or NULL for the shared ports
  *
@@ -322,12 +381,14 @@ int b4ns_publish_check(const char *spec, struct b4ns_error *err);
  * @B4NS_PORT_PICKED: the library picked its host port
  * @B4NS_PORT_ACTIVATED: a service manager listens on its socket too, so the library never stops
  *	listening, and keeps the socket for another use when the port is released
+ * @B4NS_PORT_REMOVED: (b4ns_publish_take_changes() only) it is no longer published
  */
 enum b4ns_port_flag {
 	B4NS_PORT_SHARED = 1 << 0,
 	B4NS_PORT_EXPORTED = 1 << 1,
 	B4NS_PORT_PICKED = 1 << 2,
 	B4NS_PORT_ACTIVATED = 1 << 3,
+	B4NS_PORT_REMOVED = 1 << 4,
 };
 
 /**
@@ -339,6 +400,7 @@ enum b4ns_port_flag {
  * @flags: a mask of enum b4ns_port_flag
  * @fd: the socket
  * @owner: the container that it leads to now, or NULL
+ * @id: no other port has it, and b4ns_publish_restore() keeps it (since 0.2)
  */
 struct b4ns_port {
 	const char *spec;
@@ -348,6 +410,7 @@ struct b4ns_port {
 	unsigned int flags;
 	int fd;
 	struct b4ns_container *owner;
+	uint64_t id;
 };
 
 /** typedef b4ns_port_fn - sees one port, which is valid until it returns; non-zero stops the walk */
@@ -356,6 +419,9 @@ typedef int (*b4ns_port_fn)(void *userdata, const struct b4ns_port *port);
 /**
  * b4ns_publish_foreach() - list published ports, in the order of their publication (any thread)
  * @container: list those that it owns; or NULL for all
+ *
+ * No lock is held while @fn runs, so it may block; b4ns_container_free() of that port's owner waits
+ * for it.  If another thread removes the port meanwhile, its descriptor stops being a socket.
  *
  * Return: 0, or what stopped the walk.
  * Since: 0.1
@@ -394,6 +460,15 @@ typedef void (*b4ns_change_fn)(void *userdata, struct b4ns_container *container)
  * Since: 0.1
  */
 void b4ns_ctx_set_change_callback(struct b4ns_ctx *ctx, b4ns_change_fn fn, void *userdata);
+
+/**
+ * b4ns_container_set_log() - also receive this container's messages here (any thread)
+ * @fn: or NULL, to stop; on return the former one is no longer running.  It should not block.
+ *
+ * Since: 0.2
+ */
+void b4ns_container_set_log(struct b4ns_container *container, int max_priority, b4ns_log_fn fn,
+			    void *userdata);
 
 /**
  * b4ns_container_ignore() - never switch connections with these subnets (set-up)
@@ -480,6 +555,30 @@ int b4ns_container_get_journal(struct b4ns_container *container);
  * Since: 0.1
  */
 int b4ns_container_resume(struct b4ns_container *container, int journal_fd);
+
+/**
+ * b4ns_publish_take_changes() - list the ports that have changed since the last call (any thread)
+ *
+ * Those are the ones that are new, that have another owner, or that were listed before and are now
+ * removed.  To keep a copy of the map by their ids, call this after each change of your own, after
+ * b4ns_container_free(), and soon after each b4ns_change_fn.  @fn runs as for
+ * b4ns_publish_foreach(); a port that it has seen is not listed again.
+ *
+ * Return: 0, or what stopped the walk.
+ * Since: 0.2
+ */
+int b4ns_publish_take_changes(struct b4ns_ctx *ctx, b4ns_port_fn fn, void *userdata);
+
+/**
+ * b4ns_publish_restore() - publish a port again that another process has listed (any thread)
+ * @port: only its spec, flags, id, owner and fd count.  The descriptor is duplicated; if it is not
+ *	that port's socket, or is -1, the port is claimed anew and counts as changed.
+ *
+ * Return: as b4ns_publish_add().
+ * Since: 0.2
+ */
+int b4ns_publish_restore(struct b4ns_ctx *ctx, const struct b4ns_port *port,
+			 struct b4ns_error *err);
 
 /**
  * b4ns_publish_offer_socket() - have b4ns_publish_add() use a socket that is bound already

@@ -9,8 +9,8 @@ static const struct device_address *choose_address(const struct service *service
 						   const struct ip *client)
 {
 	struct inbound *inbound = service->inbound;
-	bool unknown = inbound->callers->listeners->foreign && !service->listens[0] &&
-		       !service->listens[1];
+	bool unknown = listeners_may_miss_listen(inbound->callers->listeners) &&
+		       !service->listens[0] && !service->listens[1];
 	const struct device_address *address = NULL;
 	bool v6 = !ip_is_v4(client) && service->listens[1];
 

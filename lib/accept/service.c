@@ -80,7 +80,7 @@ static bool should_be_open(const struct gate *gate)
 	if (gate->loans > 0)
 		return false;
 	/* We cannot stop a service manager's socket from listening, so its clients need an answer. */
-	if (service->inbound->callers->listeners->foreign ||
+	if (listeners_may_miss_listen(service->inbound->callers->listeners) ||
 	    gate->port->flags & B4NS_PORT_ACTIVATED)
 		return true;
 	/* IPv6 clients can be relayed to a server that has only IPv4. */

@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "socket/socket.h"
 
-#define ALL_FLAGS (B4NS_CONTAINER_DIRECT | B4NS_CONTAINER_NESTED | B4NS_CONTAINER_EXPORT)
+#define ALL_FLAGS \
+	(B4NS_CONTAINER_DIRECT | B4NS_CONTAINER_NESTED | B4NS_CONTAINER_EXPORT | \
+	 B4NS_CONTAINER_NO_SHARED_PORTS)
 
 static void on_woken(struct loop *loop)
 {
@@ -51,6 +53,7 @@ EXPORT void b4ns_container_free(struct b4ns_container *container)
 		return;
 	direct_clear(&container->direct);
 	inbound_clear(&container->inbound);
+	ports_wait_until_unseen(&container->inbound.owner);
 	relay_stop(&container->relay);
 	outbound_clear(&container->outbound);
 	callers_clear(&container->callers);
@@ -115,6 +118,17 @@ EXPORT int b4ns_container_add_listener(struct b4ns_container *container, int fd,
 	if (!(container->ctx->host.features & B4NS_FEATURE_KILLABLE))
 		flags &= ~B4NS_FILTER_KILLABLE;
 	return listeners_add(&container->listeners, fd, pid, flags);
+}
+
+EXPORT int b4ns_container_hold(struct b4ns_container *container, int netns_fd)
+{
+	return listeners_hold(&container->listeners, netns_fd);
+}
+
+EXPORT void b4ns_container_set_log(struct b4ns_container *container, int max_priority,
+				   b4ns_log_fn fn, void *userdata)
+{
+	reporter_set_log(&container->reporter, max_priority, fn, userdata);
 }
 
 EXPORT int b4ns_container_get_journal(struct b4ns_container *container)

@@ -16,6 +16,33 @@ EXPORT int b4ns_publish_add(struct b4ns_ctx *ctx, struct b4ns_container *contain
 	return publish_add(&ctx->ports, owner_of(container), spec, err);
 }
 
+EXPORT int b4ns_publish_ensure(struct b4ns_ctx *ctx, struct b4ns_container *container,
+			       const char *spec, struct b4ns_error *err)
+{
+	return publish_ensure(&ctx->ports, owner_of(container), spec, err);
+}
+
+EXPORT int b4ns_publish_add_port(struct b4ns_ctx *ctx, struct b4ns_container *container,
+				 int protocol, const char *host_address, unsigned int host_port,
+				 unsigned int container_port, struct b4ns_error *err)
+{
+	struct port_range range;
+
+	return range_from_numbers(protocol, host_address, host_port, container_port, &range, err)
+		       ?: publish_add_port(&ctx->ports, owner_of(container), &range, err);
+}
+
+EXPORT int b4ns_publish_restore(struct b4ns_ctx *ctx, const struct b4ns_port *port,
+				struct b4ns_error *err)
+{
+	return publish_restore(&ctx->ports, owner_of(port->owner), port, err);
+}
+
+EXPORT int b4ns_publish_take_changes(struct b4ns_ctx *ctx, b4ns_port_fn fn, void *userdata)
+{
+	return publish_take_changes(&ctx->ports, fn, userdata);
+}
+
 EXPORT int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *container,
 			       const char *spec, struct b4ns_error *err)
 {

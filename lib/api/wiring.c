@@ -77,7 +77,9 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 				     network,
 				     callers,
 				     relay,
-				     .owner = { &ctx->ports, loop, container },
+				     .owner = { &ctx->ports, loop, container,
+						.shuns_shared =
+							flags & B4NS_CONTAINER_NO_SHARED_PORTS },
 				     .exports = flags & B4NS_CONTAINER_EXPORT,
 				     .started = on_inbound_started,
 				     .gate_closing = on_gate_closing };

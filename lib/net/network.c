@@ -192,7 +192,9 @@ void network_attach(struct network *network, pid_t pid, int netns)
 	/* A runtime's process is undumpable until it has become the program. */
 	if (network->pending == -EACCES || is_shortage(network->pending))
 		timer_start(network->loop, &network->settle, 10 * SETTLE_TIME);
-	if (network->own || fstat(network->pending, &info) < 0)
+	if (network->own)
+		fd_drop(&network->pending);
+	if (fstat(network->pending, &info) < 0)
 		return;
 	network->is_host = info.st_ino == proc_inode("thread-self/ns/net");
 	r = open_views(network);

@@ -149,6 +149,37 @@ static bool take_offers(struct port_table *table, const struct port_range *range
 	return !list_empty(claimed);
 }
 
+static const struct port *find_rival(const struct list *ports, const struct endpoint *host,
+				     int protocol)
+{
+	list_for_each(struct port, port, ports, link) {
+		const struct ip *ip = &port->host.ip;
+
+		if (port->protocol == protocol && port->host.port == host->port &&
+		    (ip_family(ip) == ip_family(&host->ip) || port->dual_stack) &&
+		    (ip_is_any(ip) || ip_is_any(&host->ip) || ip_equal(ip, &host->ip)))
+			return port;
+	}
+	return NULL;
+}
+
+/* Returns -EADDRINUSE if we hold the port ourselves. */
+static int explain_own_use(const struct port_table *table, const struct list *claimed,
+			   const struct endpoint *host, int protocol, struct b4ns_error *err)
+{
+	const struct port *rival = find_rival(&table->ports, host, protocol);
+
+	if (rival)
+		return error_set(
+			err, -EADDRINUSE,
+			"host port %u/%s is already in use: it is published for a container's port %u",
+			host->port, protocol_name(protocol), rival->container_port);
+	if (find_rival(claimed, host, protocol))
+		return error_set(err, -EADDRINUSE, "host port %u/%s is given twice", host->port,
+				 protocol_name(protocol));
+	return 0;
+}
+
 static int explain(int error, const struct endpoint *host, int protocol, struct b4ns_error *err)
 {
 	struct address_text where = endpoint_format(host);
@@ -204,6 +235,9 @@ int claim_range(struct port_table *table, const struct port_range *range, struct
 			port->flags |= range->host == 0 ? B4NS_PORT_PICKED : 0;
 			list_move_to_end(claimed, &port->link);
 		}
+		if (r == -EADDRINUSE &&
+		    explain_own_use(table, claimed, &host, range->protocol, err))
+			return r;
 		if (r < 0)
 			return explain(r, &host, range->protocol, err);
 	}

@@ -1,5 +1,6 @@
 sources += files(
   'claim.c',
+  'listing.c',
   'ports.c',
   'publish.c',
   'spec.c',

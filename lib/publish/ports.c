@@ -3,20 +3,26 @@
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
+#include <sys/random.h>
 
 #include "socket/socket.h"
 
 int port_table_init(struct port_table *table)
 {
 	pthread_mutex_init(&table->lock, NULL);
+	pthread_cond_init(&table->unseen, NULL);
+	list_init(&table->changes);
 	list_init(&table->ports);
 	list_init(&table->offers);
 	list_init(&table->members);
 	table->placeholder = checked(eventfd(0, EFD_CLOEXEC));
-	return MIN(table->placeholder, 0);
+	if (table->placeholder < 0)
+		return table->placeholder;
+	/* Restored ports bring the ids of earlier processes. */
+	return getrandom(&table->first_id, sizeof(table->first_id), 0) < 0 ? checked(-1) : 0;
 }
 
-static void release_locked(struct port *port)
+void port_release_locked(struct port *port)
 {
 	if (--port->references > 0)
 		return;
@@ -24,14 +30,40 @@ static void release_locked(struct port *port)
 	free(port);
 }
 
+void port_note_change(struct port_table *table, struct port *port)
+{
+	port->references += !list_linked(&port->change);
+	list_move_to_end(&table->changes, &port->change);
+}
+
+void port_forget_change(struct port *port)
+{
+	port->references -= list_linked(&port->change);
+	list_remove(&port->change);
+}
+
+void port_insert(struct port_table *table, struct port *port, struct port_owner *owner)
+{
+	port->references = 1;
+	port->owner = owner;
+	port->serial = ++table->serial;
+	port->id = table->first_id + port->serial;
+	table->n_vacant += owner == NULL;
+	list_move_to_end(&table->ports, &port->link);
+	port_note_change(table, port);
+}
+
 void port_table_clear(struct port_table *table)
 {
+	list_for_each(struct port, port, &table->changes, change)
+		port_release_locked(port);
 	list_for_each(struct port, port, &table->ports, link)
-		release_locked(port);
+		port_release_locked(port);
 	list_for_each(struct port, port, &table->offers, link)
-		release_locked(port);
+		port_release_locked(port);
 	subnets_clear(&table->peers);
 	fd_drop(&table->placeholder);
+	pthread_cond_destroy(&table->unseen);
 	pthread_mutex_destroy(&table->lock);
 }
 
@@ -51,6 +83,8 @@ static void close_locked(struct port *port)
 
 void port_set_owner(struct port_table *table, struct port *port, struct port_owner *owner)
 {
+	if (owner != port->owner)
+		port_note_change(table, port);
 	table->n_vacant += (owner == NULL) - (port->owner == NULL);
 	port->owner = owner;
 	port->has_gate = false;
@@ -78,10 +112,14 @@ void port_remove(struct port_table *table, struct port *port)
 	table->n_vacant -= port->owner == NULL;
 	port->owner = NULL;
 	list_remove(&port->link);
+	if (port->was_taken)
+		port_note_change(table, port);
+	else
+		port_forget_change(port);
 	/* Another thread may be about to use the number, but the port is to be free at once. */
 	if (port->references > 1)
 		dup3(table->placeholder, port->fd, O_CLOEXEC);
-	release_locked(port);
+	port_release_locked(port);
 }
 
 void port_table_announce(struct port_table *table, struct port_owner *to)
@@ -122,6 +160,14 @@ void ports_leave(struct port_owner *owner)
 		port_table_announce(table, NULL);
 }
 
+void ports_wait_until_unseen(struct port_owner *owner)
+{
+	scoped_lock(&owner->table->lock);
+
+	while (owner->viewers)
+		pthread_cond_wait(&owner->table->unseen, &owner->table->lock);
+}
+
 size_t ports_offer(struct port_owner *owner, port_offer_fn accept, void *userdata)
 {
 	struct port_table *table = owner->table;
@@ -129,7 +175,7 @@ size_t ports_offer(struct port_owner *owner, port_offer_fn accept, void *userdat
 	scoped_lock(&table->lock);
 
 	list_for_each(struct port, port, &table->ports, link) {
-		if ((port->owner && (port->owner != owner || port->has_gate)) ||
+		if ((port->owner ? port->owner != owner || port->has_gate : owner->shuns_shared) ||
 		    !accept(userdata, port))
 			continue;
 		n_taken += port->owner == NULL;
@@ -144,7 +190,7 @@ void port_release(struct port_table *table, struct port *port)
 {
 	scoped_lock(&table->lock);
 
-	release_locked(port);
+	port_release_locked(port);
 }
 
 bool port_belongs_to(struct port_owner *owner, const struct port *port)

@@ -13,7 +13,11 @@ struct port_owner {
 	struct port_table *table;
 	struct loop *loop;	       /* woken when its ports may have changed */
 	struct b4ns_container *handle; /* only to be shown to the embedder */
-	struct list membership;	       /* under the table's lock */
+	bool shuns_shared;
+
+	/* Under the table's lock. */
+	struct list membership;
+	unsigned int viewers; /* callbacks that are looking at its handle */
 };
 
 /* One host socket. */
@@ -31,11 +35,17 @@ struct port {
 	struct port_owner *owner;
 	bool has_gate;	      /* its owner knows of it */
 	struct loop *watcher; /* set while it is open */
+	uint64_t id;
+	uint64_t serial;    /* rises along the table */
+	struct list change; /* linked, with a reference, until the embedder has taken the change */
+	bool was_taken;	    /* the embedder has a copy, and must hear of its removal */
 };
 
 struct port_table {
 	pthread_mutex_t lock;
-	struct list ports, offers, members;
+	pthread_cond_t unseen; /* an owner has no more viewers */
+	struct list ports, offers, members, changes;
+	uint64_t serial, first_id;
 	struct subnets peers;
 	int placeholder;
 	atomic_uint generation;
@@ -46,6 +56,10 @@ int port_table_init(struct port_table *table);
 void port_table_clear(struct port_table *table);
 
 /* With the lock held. */
+void port_insert(struct port_table *table, struct port *port, struct port_owner *owner);
+void port_note_change(struct port_table *table, struct port *port);
+void port_forget_change(struct port *port); /* of a port that the table still refers to */
+void port_release_locked(struct port *port);
 void port_set_owner(struct port_table *table, struct port *port, struct port_owner *owner);
 void port_remove(struct port_table *table, struct port *port);
 void port_table_announce(struct port_table *table, struct port_owner *to);
@@ -55,6 +69,9 @@ void port_table_announce(struct port_table *table, struct port_owner *to);
 /* Members are woken when a port may have become theirs. Leaving releases their ports. */
 void ports_join(struct port_owner *owner);
 void ports_leave(struct port_owner *owner);
+
+/* After ports_leave(), waits until no callback of the embedder's is looking at @owner's handle. */
+void ports_wait_until_unseen(struct port_owner *owner);
 
 /* Offers each port of @owner's that has no gate, and each vacant one. True takes a reference. */
 typedef bool (*port_offer_fn)(void *userdata, struct port *port);

@@ -41,7 +41,17 @@ static char *cut_last(char **text)
 	return colon + 1;
 }
 
-/* Returns what is wrong, or NULL. */
+/* These two return what is wrong, or NULL. */
+static const char *parse_address(const char *text, struct ip *ret)
+{
+	if (!ip_parse(text, ret))
+		return "the host address is not an IP address";
+	/* bind(2) takes these, though no client can connect to them. */
+	if (ip_is_multicast(ret) || (ip_is_v4(ret) && !memcmp(ip_data(ret), "\377\377\377\377", 4)))
+		return "the host address is a multicast or broadcast address";
+	return NULL;
+}
+
 static const char *parse_range(char *text, struct port_range *range)
 {
 	char *address = strsep(&text, "/"), *container = cut_last(&address),
@@ -68,9 +78,25 @@ static const char *parse_range(char *text, struct port_range *range)
 	range->any_address = !*address;
 	if (strchr(address, ':') && *address != '[')
 		return "write [IP:]HOST:CONTAINER, with an IPv6 address in brackets";
-	if (*address && !ip_parse(address, &range->address))
-		return "the host address is not an IP address";
-	return NULL;
+	return *address ? parse_address(address, &range->address) : NULL;
+}
+
+int range_from_numbers(int protocol, const char *address, unsigned int host_port,
+		       unsigned int container_port, struct port_range *ret, struct b4ns_error *err)
+{
+	const char *problem;
+
+	*ret = (struct port_range){ !address, .host = host_port, .container = container_port,
+				    .count = 1, .protocol = protocol };
+	problem = address ? parse_address(address, &ret->address) : NULL;
+	if (protocol != IPPROTO_TCP && protocol != IPPROTO_UDP)
+		problem = "the protocol must be tcp or udp";
+	if (host_port > UINT16_MAX || container_port > UINT16_MAX || container_port == 0)
+		problem = "a port must be from 1 to 65535";
+	if (problem)
+		return error_set(err, -EINVAL, "cannot publish %u:%u: %s", host_port,
+				 container_port, problem);
+	return 0;
 }
 
 int spec_parse(const char *text, struct spec *ret, struct b4ns_error *err)

@@ -29,6 +29,9 @@ static inline void spec_drop(struct spec *spec)
 
 int spec_parse(const char *text, struct spec *ret, struct b4ns_error *err);
 
+int range_from_numbers(int protocol, const char *address, unsigned int host_port,
+		       unsigned int container_port, struct port_range *ret, struct b4ns_error *err);
+
 static inline const char *protocol_name(int protocol)
 {
 	return protocol == IPPROTO_UDP ? "udp" : "tcp";

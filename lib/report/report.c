@@ -89,6 +89,29 @@ static int take_log_credit(struct reporter *reporter)
 	return limit->sent < LOG_BURST ? LOG_BURST - (int)++limit->sent : -1;
 }
 
+void reporter_set_log(struct reporter *reporter, int max_priority, b4ns_log_fn fn, void *userdata)
+{
+	scoped_lock(&reporter->lock);
+
+	reporter->log = fn;
+	reporter->log_userdata = userdata;
+	reporter->log_mask = fn && max_priority >= 0 ? LOG_UPTO(MIN(max_priority, LOG_DEBUG)) : 0;
+}
+
+static bool is_heard(const struct reporter *reporter, int priority)
+{
+	return priority <= reporter->callbacks->log_priority ||
+	       reporter->log_mask & LOG_MASK(priority);
+}
+
+static void tell_own_log(struct reporter *reporter, int priority, const char *line)
+{
+	scoped_lock(&reporter->lock);
+
+	if (reporter->log_mask & LOG_MASK(priority))
+		reporter->log(reporter->log_userdata, priority, line);
+}
+
 void report(struct reporter *reporter, int priority, const char *format, ...)
 {
 	const struct callbacks *to = reporter->callbacks;
@@ -96,7 +119,7 @@ void report(struct reporter *reporter, int priority, const char *format, ...)
 	va_list arguments;
 	int credit = 1;
 
-	if (priority > to->log_priority)
+	if (!is_heard(reporter, priority))
 		return;
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
@@ -106,14 +129,16 @@ void report(struct reporter *reporter, int priority, const char *format, ...)
 	snprintf(line, sizeof(line), "%.64s: %s%s", reporter->name, text,
 		 credit == 0 ? " (further messages are dropped for a while)" : "");
 	text_sanitize(line);
-	to->log(to->log_userdata, priority, line);
+	if (priority <= to->log_priority)
+		to->log(to->log_userdata, priority, line);
+	tell_own_log(reporter, priority, line);
 }
 
 void report_path(struct reporter *reporter, enum b4ns_path path, enum b4ns_reason reason,
 		 const struct endpoint *endpoint)
 {
 	atomic_fetch_add_explicit(&reporter->counters->of[path][reason], 1, memory_order_relaxed);
-	if (reporter->callbacks->log_priority >= LOG_DEBUG)
+	if (is_heard(reporter, LOG_DEBUG))
 		report(reporter, LOG_DEBUG, "%s %s%s%s", path_names[path],
 		       endpoint ? endpoint_format(endpoint).text : "-", reason ? ": " : "",
 		       reason ? reasons[reason].description : "");

@@ -36,7 +36,13 @@ struct reporter {
 		int64_t window_start;
 		unsigned int sent;
 	} log_limit;
+	/* The container's own log, which is called with the lock held. */
+	b4ns_log_fn log;
+	void *log_userdata;
+	atomic_int log_mask; /* as in setlogmask(3) */
 };
+
+void reporter_set_log(struct reporter *reporter, int max_priority, b4ns_log_fn fn, void *userdata);
 
 PRINTF(3, 4) void report(struct reporter *reporter, int priority, const char *format, ...);
 

@@ -1,16 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "seccomp/listeners.h"
 
+#include <linux/nsfs.h>
+#include <sched.h>
+
 #include "base/kernel.h"
 #include "base/proc.h"
 
 #define LISTENERS_MAX 4096
-#define LISTENER_FLAGS \
-	(B4NS_FILTER_KILLABLE | B4NS_FILTER_DIRECT | B4NS_FILTER_FOREIGN | B4NS_FILTER_PASSIVE)
 
 void listeners_init(struct listeners *listeners)
 {
 	pthread_mutex_init(&listeners->lock, NULL);
+	listeners->held_netns = -1;
 	list_init(&listeners->arriving);
 	list_init(&listeners->active);
 }
@@ -44,6 +46,7 @@ void listeners_clear(struct listeners *listeners)
 		drop(listener);
 	list_for_each(struct listener, listener, &listeners->active, link)
 		drop(listener);
+	fd_drop(&listeners->held_netns);
 	pthread_mutex_destroy(&listeners->lock);
 }
 
@@ -193,10 +196,38 @@ static int activate(struct listener *listener)
 	return 0;
 }
 
+int listeners_hold(struct listeners *listeners, int netns)
+{
+	scoped_fd copy = netns < 0 ? -1 : fd_copy(netns);
+	scoped_lock(&listeners->lock);
+
+	if (netns >= 0 && (copy < 0 || ioctl(copy, NS_GET_NSTYPE) != CLONE_NEWNET))
+		return is_shortage(copy) ? copy : -EBADF;
+	if (listeners->ended)
+		return netns < 0 ? 0 : -ESHUTDOWN;
+	listeners->count += (netns >= 0) - listeners->held;
+	listeners->held = netns >= 0;
+	listeners->any |= listeners->held;
+	fd_drop(&listeners->held_netns);
+	listeners->held_netns = fd_take(&copy);
+	loop_wake(listeners->loop);
+	return 0;
+}
+
+static int take_held_netns(struct listeners *listeners)
+{
+	scoped_lock(&listeners->lock);
+
+	return fd_take(&listeners->held_netns);
+}
+
 void listeners_adopt(struct listeners *listeners)
 {
+	int netns = take_held_netns(listeners);
 	struct listener *listener;
 
+	if (netns >= 0)
+		listeners->located(listeners, 0, netns);
 	while ((listener = first_arriving(listeners))) {
 		if (activate(listener) < 0) {
 			/* Its callers wait until the kernel has memory again. */

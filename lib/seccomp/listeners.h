@@ -6,6 +6,9 @@
 #include "base/loop.h"
 #include "seccomp/calls.h"
 
+#define LISTENER_FLAGS \
+	(B4NS_FILTER_KILLABLE | B4NS_FILTER_DIRECT | B4NS_FILTER_FOREIGN | B4NS_FILTER_PASSIVE)
+
 /* How many b4ns_container_run() polls itself. The rest go through the loop. */
 #define LISTENERS_POLLED 8
 
@@ -29,10 +32,12 @@ struct listeners {
 	/* Names a process of the container's. It takes @netns, which may be a negative errno. */
 	void (*located)(struct listeners *listeners, pid_t pid, int netns);
 
-	pthread_mutex_t lock; /* for the next three */
+	pthread_mutex_t lock; /* for all down to the blank line */
 	struct list arriving;
 	size_t count;
 	bool any, ended;
+	atomic_bool held; /* it counts as one more listener */
+	int held_netns;	  /* until it has been passed to located() */
 
 	struct list active;
 	bool use_epoll;
@@ -46,6 +51,15 @@ void listeners_clear(struct listeners *listeners);
 
 /* As b4ns_container_add_listener(). Any thread. */
 int listeners_add(struct listeners *listeners, int fd, pid_t pid, unsigned int flags);
+
+/* As b4ns_container_hold(). Any thread. */
+int listeners_hold(struct listeners *listeners, int netns);
+
+/* Whether a server may be listening although we have not seen its listen(2). */
+static inline bool listeners_may_miss_listen(const struct listeners *listeners)
+{
+	return listeners->foreign || listeners->held;
+}
 
 /* Starts to serve those that listeners_add() has left. */
 void listeners_adopt(struct listeners *listeners);

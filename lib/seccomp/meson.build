@@ -3,6 +3,7 @@ sources += files(
   'filter.c',
   'journal.c',
   'listeners.c',
+  'metadata.c',
   'request.c',
   'unserved.c',
 )

@@ -143,7 +143,6 @@ test_profile_for_a_shared_supervisor_is_left_alone() {
 }
 
 test_bad_annotation_stops_the_container_and_is_named() {
-	assert_no_start bypas4netns --annotation bypas4netns=true
 	assert_no_start bypass4netns.pubish "${on[@]}" --annotation bypass4netns.pubish=8091:80
 	assert_no_start "bypass4netns: 'maybe'" --runtime runc --annotation bypass4netns=maybe
 	assert_no_start bypass4netns.publish "${on[@]}" --annotation bypass4netns.publish=80:eighty

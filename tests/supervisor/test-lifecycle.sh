@@ -151,6 +151,15 @@ test_bad_annotation_ends_that_container_alone() {
 	status_is '[.containers[].id]' '["good"]'
 }
 
+test_container_that_opted_out_takes_no_shared_port() {
+	start_supervisor -p 8080:80 -p 8053:53/udp
+	start_tenant out '{"bypass4netns": "false"}' traffic serve 0.0.0.0 80
+	wait_for listening 80 nsenter --net --target $!
+	start_tenant in {} traffic serve 0.0.0.0 80
+	wait_for listening 8080
+	status_is '[.containers[] | [.id, (.ports | length)]]' '[["out",0],["in",4]]'
+}
+
 test_restarted_container_gets_its_port_back_at_once() {
 	start_supervisor
 	for _ in {1..20}; do

@@ -57,10 +57,14 @@ static void exec_session_of_runc_names_the_first_process(void **state)
 
 static void filter_of_another_is_never_taken_for_killable(void **state)
 {
-	assert_int_equal(metadata_parse(NULL), B4NS_FILTER_FOREIGN);
-	assert_int_equal(metadata_parse("killable"), B4NS_FILTER_FOREIGN);
-	assert_int_equal(metadata_parse("bypass4netns unkillable"), 0);
-	assert_int_equal(metadata_parse("bypass4netns killable"), B4NS_FILTER_KILLABLE);
+	assert_int_equal(b4ns_filter_parse_metadata(NULL), B4NS_FILTER_FOREIGN);
+	assert_int_equal(b4ns_filter_parse_metadata("killable"), B4NS_FILTER_FOREIGN);
+	assert_int_equal(b4ns_filter_parse_metadata("bypass4netns unkillable"), 0);
+	assert_int_equal(b4ns_filter_parse_metadata("bypass4netns killable"), B4NS_FILTER_KILLABLE);
+	assert_int_equal(b4ns_filter_parse_metadata("bypass4netns killable flags=1073741824"),
+			 B4NS_FILTER_FOREIGN);
+	assert_int_equal(b4ns_filter_parse_metadata("bypass4netns killable flags=x"),
+			 B4NS_FILTER_FOREIGN);
 }
 
 static void annotations_are_read_as_people_type_them(void **state)
@@ -71,8 +75,8 @@ static void annotations_are_read_as_people_type_them(void **state)
 	assert_int_equal(settings_set(&settings, " Bypass4netns.Direct", " YES\r\n", &err), 0);
 	assert_int_equal(settings.flags, B4NS_CONTAINER_DIRECT);
 	assert_int_equal(settings_set(&settings, "nerdctl/bypass4netns", "x", &err), 0);
-	assert_int_equal(settings_set(&settings, "bypas4netns", "true", &err), -EINVAL);
-	assert_non_null(strstr(err.message, "bypas4netns"));
+	assert_int_equal(settings_set(&settings, "bypass4netns.pubish", "80", &err), -EINVAL);
+	assert_non_null(strstr(err.message, "pubish"));
 }
 
 static void confined_process_can_neither_execute_nor_unshare(void **state)

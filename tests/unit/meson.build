@@ -7,6 +7,12 @@ test(
   suite: ['unit', 'threads'],
   kwargs: tap,
 )
+test(
+  'publish-map',
+  executable('test-publish-map', 'test-publish.c', dependencies: [unit, libb4ns_dep, threads]),
+  suite: ['unit', 'threads'],
+  kwargs: tap,
+)
 foreach name : ['decide', 'ports', 'proc']
   program = executable(
     'test-' + name,
@@ -16,7 +22,7 @@ foreach name : ['decide', 'ports', 'proc']
   test(name, program, suite: 'unit', kwargs: tap)
 endforeach
 
-foreach name : ['address', 'decision', 'publish', 'redirect', 'ruleset', 'stack', 'subnets']
+foreach name : ['address', 'decision', 'metadata', 'publish', 'redirect', 'ruleset', 'stack', 'subnets']
   fuzzers += {
     name: {'sources': files('../fuzz/@0@.c'.format(name)), 'dependencies': libb4ns_internal_dep},
   }

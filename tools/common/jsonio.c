@@ -5,8 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define PIECES_MAX 65536
-
 static unsigned int line_at(const char *text, size_t offset)
 {
 	unsigned int line = 1;
@@ -14,30 +12,6 @@ static unsigned int line_at(const char *text, size_t offset)
 	for (size_t i = 0; i < offset; i++)
 		line += text[i] == '\n';
 	return line;
-}
-
-/*
- * json-c has no error for a lack of memory.  It may leave a part out, and where it cannot copy a key
- * it crashes on the value.  So it gets the text up to each colon in turn, and errno tells.
- */
-static int feed(struct json_tokener *tokener, const char *text, size_t length,
-		struct json_object **ret, size_t *end)
-{
-	unsigned int pieces = 0;
-
-	*end = 0;
-	do {
-		const char *colon =
-			++pieces < PIECES_MAX ? memchr(text + *end, ':', length - *end) : NULL;
-		size_t stop = colon ? (size_t)(colon - text) + 1 : length;
-
-		errno = 0;
-		*ret = json_tokener_parse_ex(tokener, text + *end, (int)(stop - *end));
-		if (errno == ENOMEM)
-			return -ENOMEM;
-		*end += json_tokener_get_parse_end(tokener);
-	} while (*end < length && json_tokener_get_error(tokener) == json_tokener_continue);
-	return 0;
 }
 
 int json_parse(const char *text, size_t length, const char *name, struct json_object **ret,
@@ -58,7 +32,11 @@ int json_parse(const char *text, size_t length, const char *name, struct json_ob
 	tokener = json_tokener_new();
 	if (!tokener)
 		return fail(err, -ENOMEM, "%s: out of memory", name);
-	no_memory = feed(tokener, text, length, &object, &end) < 0;
+	/* json-c has no error for a lack of memory, and may leave a part out. */
+	errno = 0;
+	object = json_tokener_parse_ex(tokener, text, (int)length);
+	no_memory = errno == ENOMEM;
+	end = json_tokener_get_parse_end(tokener);
 	status = json_tokener_get_error(tokener);
 	json_tokener_free(tokener);
 

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "settings.h"
 
-#include <ctype.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -39,25 +37,9 @@ static char *trimmed_copy(const char *text)
 	return strndup(text, length);
 }
 
-/* Whether at most @edits insertions, deletions or changes turn the start of @key into @word. */
-static bool starts_nearly_with(const char *key, const char *word, unsigned int edits)
-{
-	while (*word && tolower((unsigned char)*key) == *word) {
-		key++;
-		word++;
-	}
-	if (!*word)
-		return true;
-	if (!edits)
-		return false;
-	return starts_nearly_with(key, word + 1, edits - 1) ||
-	       (*key && (starts_nearly_with(key + 1, word, edits - 1) ||
-			 starts_nearly_with(key + 1, word + 1, edits - 1)));
-}
-
 bool settings_claims_key(const char *key)
 {
-	return starts_nearly_with(key + strspn(key, BLANKS), ANNOTATION, 2);
+	return !strncasecmp(key + strspn(key, BLANKS), ANNOTATION, strlen(ANNOTATION));
 }
 
 static int set_enabled(struct settings *settings, const char *value, unsigned int flag,
@@ -222,7 +204,9 @@ int settings_new_container(const struct settings *settings, struct b4ns_ctx *ctx
 			   struct b4ns_container **ret, struct b4ns_error *err)
 {
 	struct b4ns_container *container;
-	int r = b4ns_container_new(ctx, name, settings->disabled ? 0 : settings->flags, &container);
+	int r = b4ns_container_new(
+		ctx, name, settings->disabled ? B4NS_CONTAINER_NO_SHARED_PORTS : settings->flags,
+		&container);
 
 	if (r < 0)
 		return fail(err, r, "cannot set up the container: %s", strerror(-r));
@@ -233,27 +217,4 @@ int settings_new_container(const struct settings *settings, struct b4ns_ctx *ctx
 	}
 	*ret = container;
 	return 0;
-}
-
-static bool has_word(const char *text, const char *word)
-{
-	for (size_t length; (length = next_word(&text, BLANKS)); text += length)
-		if (length == strlen(word) && !strncmp(text, word, length))
-			return true;
-	return false;
-}
-
-unsigned int metadata_parse(const char *metadata)
-{
-	if (!metadata || !has_word(metadata, ANNOTATION))
-		return B4NS_FILTER_FOREIGN;
-	return (has_word(metadata, "killable") ? B4NS_FILTER_KILLABLE : 0) |
-	       (has_word(metadata, "direct") ? B4NS_FILTER_DIRECT : 0);
-}
-
-void metadata_format(unsigned int filter_flags, char ret[METADATA_MAX])
-{
-	snprintf(ret, METADATA_MAX, ANNOTATION "%s%s",
-		 filter_flags & B4NS_FILTER_KILLABLE ? " killable" : "",
-		 filter_flags & B4NS_FILTER_DIRECT ? " direct" : "");
 }

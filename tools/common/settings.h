@@ -23,7 +23,7 @@ void settings_clear(struct settings *settings);
 
 int settings_copy(struct settings *to, const struct settings *from);
 
-/* Whether @key is an annotation of ours, or looks like an attempt at one. */
+/* Whether @key starts as ours do. */
 bool settings_claims_key(const char *key);
 
 /*
@@ -43,10 +43,3 @@ int settings_parse(struct settings *settings, struct json_object *annotations,
  */
 int settings_new_container(const struct settings *settings, struct b4ns_ctx *ctx, const char *name,
 			   struct b4ns_container **ret, struct b4ns_error *err);
-
-/* The room that a listenerMetadata of ours takes. */
-#define METADATA_MAX sizeof(ANNOTATION " killable direct")
-
-/* Convert between listenerMetadata, which may be NULL, and a mask of enum b4ns_filter_flag. */
-unsigned int metadata_parse(const char *metadata);
-void metadata_format(unsigned int filter_flags, char ret[METADATA_MAX]);

@@ -52,11 +52,8 @@ pid_t receive_listener(int connection, struct b4ns_container *container)
 	struct json_object *message = receive_json(connection, &listener);
 	const char *metadata = json_object_get_string(json_object_object_get(message, "metadata"));
 	pid_t pid = json_object_get_int(json_object_object_get(message, "pid"));
-	unsigned int flags = B4NS_FILTER_FOREIGN;
+	unsigned int flags = b4ns_filter_parse_metadata(metadata);
 
-	/* "b4ns profile" says there what kind of filter it asked for. */
-	if (metadata && strstr(metadata, "bypass4netns"))
-		flags = strstr(metadata, "killable") ? B4NS_FILTER_KILLABLE : 0;
 	if (b4ns_container_add_listener(container, listener, pid, flags) < 0)
 		pid = -1;
 	json_object_put(message);

@@ -176,8 +176,8 @@ static int filter_config(struct json_object *config, struct b4ns_error *err)
 		return r;
 	r = check_settings(&settings, err);
 	/* A profile from "b4ns profile" leads to a supervisor that reads the annotations itself. */
-	if (r < 0 ||
-	    metadata_parse(json_member_string(seccomp, "listenerMetadata")) != B4NS_FILTER_FOREIGN)
+	if (r < 0 || b4ns_filter_parse_metadata(json_member_string(seccomp, "listenerMetadata")) !=
+			     B4NS_FILTER_FOREIGN)
 		return r;
 	if (has_own_network(config))
 		return accelerate(config, &settings, err);

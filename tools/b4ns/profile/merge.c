@@ -348,7 +348,8 @@ static int refuse_other_agent(struct json_object *profile, struct b4ns_error *er
 {
 	bool notifies = member_is(profile, "defaultAction", NOTIFY);
 
-	if (metadata_parse(json_member_string(profile, "listenerMetadata")) != B4NS_FILTER_FOREIGN)
+	if (b4ns_filter_parse_metadata(json_member_string(profile, "listenerMetadata")) !=
+	    B4NS_FILTER_FOREIGN)
 		return 0;
 	array_foreach(rule, member(profile, "syscalls"))
 		notifies |= member_is(rule, "action", NOTIFY);
@@ -380,7 +381,7 @@ int profile_merge(struct json_object *profile, const char *listener_path, unsign
 		  struct b4ns_error *err)
 {
 	const struct b4ns_filter_rule *trap;
-	char metadata[METADATA_MAX];
+	char metadata[B4NS_METADATA_MAX];
 	int r = refuse_other_agent(profile, err);
 
 	if (r < 0)
@@ -402,7 +403,7 @@ int profile_merge(struct json_object *profile, const char *listener_path, unsign
 	if (listener_path)
 		member_set_string(profile, "listenerPath", listener_path);
 	if (listener_path && r == 0) {
-		metadata_format(filter_flags, metadata);
+		b4ns_filter_format_metadata(filter_flags, metadata);
 		member_set_string(profile, "listenerMetadata", metadata);
 	}
 	return r;

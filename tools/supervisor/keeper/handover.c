@@ -25,7 +25,7 @@ int handover_parse(struct json_object *message, struct handover *ret, struct b4n
 	struct handover handover = {
 		.id = json_member_string(state, "id"),
 		.is_exec = status && !strcmp(status, "running"),
-		.flags = metadata_parse(json_member_string(message, "metadata")),
+		.flags = b4ns_filter_parse_metadata(json_member_string(message, "metadata")),
 		.annotations = json_member(state, "annotations", json_type_object),
 	};
 
