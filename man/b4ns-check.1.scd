@@ -42,7 +42,8 @@ user namespaces
 
 Yama, SELinux
 	Whether a descriptor can be taken from a process in a user namespace, and
-	whether SELinux is enforcing.
+	whether SELinux is enforcing and lets this user give a socket its
+	container's context.
 
 routes
 	Whether a destination in the main table has more than one device.

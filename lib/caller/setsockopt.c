@@ -25,5 +25,8 @@ int caller_options(struct callers *callers, const struct request *request, int f
 	bool all = !request->sees_options || callers->listeners->foreign ||
 		   callers->journal->inherited > 0;
 
+	/* An accepted socket has its context already. */
+	if (use != USE_INHERITED)
+		selinux_read(&callers->host->selinux, fd, &ret->context);
 	return options_read(&callers->options, fd, family, use, all, ret);
 }

@@ -36,13 +36,11 @@ int outbound_restore(struct outbound *outbound, const struct request *request,
 
 	if (view_for(outbound, request, socket, &view))
 		return -ENOBUFS;
-	fd = network_socket(outbound->network, view, family, SOCK_STREAM);
-	r = fd < 0 ? fd
-		   : caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
-				    &options);
-	if (r < 0)
+	r = caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
+			   &options);
+	fd = r < 0 ? r : outbound_inner_socket(outbound, view, family, &options);
+	if (fd < 0)
 		return -ENOBUFS;
-	options_apply(&options, fd, family);
 	if (socket->label.kind == LABEL_LOCAL && socket->label.endpoint.port)
 		local.port = socket->label.endpoint.port;
 	if (keep_port && local.port)

@@ -30,6 +30,7 @@ struct dial {
 	struct endpoint asked;
 	struct options options;
 	bool nonblocking;
+	bool keeps_socket; /* SELinux lets us make none in its place, so it is relayed */
 
 	struct pick pick;
 	size_t tries;
@@ -71,7 +72,6 @@ static int open_towards_target(struct dial *dial)
 	struct host_route host;
 	struct answer answer;
 	struct view *view;
-	int fd;
 
 	if (network_view_of_socket(outbound->network, dial->socket.fd, dial->socket.netns, &view))
 		return -ENOBUFS;
@@ -84,10 +84,12 @@ static int open_towards_target(struct dial *dial)
 	if (!dial->reason)
 		return outbound_socket(outbound, dial->family, true, &dial->options, &to->ip,
 				       answer.device);
-	fd = network_socket(outbound->network, view, dial->family, SOCK_STREAM);
-	if (fd >= 0)
-		options_apply(&dial->options, fd, dial->family);
-	return fd;
+	return outbound_inner_socket(outbound, view, dial->family, &dial->options);
+}
+
+static bool is_relayed(const struct dial *dial)
+{
+	return dial->pick.graft || dial->keeps_socket;
 }
 
 static int connect_to_target(struct dial *dial)
@@ -112,16 +114,19 @@ static int hand_over(struct dial *dial, enum swap_mode mode)
 	struct label label = { LABEL_REDIRECT, dial->socket.family, dial->asked };
 	scoped_fd inner = -1;
 
-	if (dial->pick.graft) {
+	if (dial->keeps_socket)
+		dial->reason = B4NS_REASON_NO_ACCESS;
+	if (is_relayed(dial)) {
 		dial->family = dial->socket.family;
-		inner = graft_attach(outbound, &dial->socket, &dial->options, &dial->fd);
+		inner = graft_attach(outbound, &dial->socket,
+				     dial->keeps_socket ? NULL : &dial->options, &dial->fd);
 		if (inner < 0)
 			return -ENOBUFS;
 	}
 	if (name_socket(outbound->callers, inner < 0 ? dial->fd : inner, dial->family, &label,
 			NULL) < 0 ||
-	    swap_socket(outbound->callers, &dial->request, &dial->socket,
-			inner < 0 ? dial->fd : inner, true, mode))
+	    (!dial->keeps_socket && swap_socket(outbound->callers, &dial->request, &dial->socket,
+						inner < 0 ? dial->fd : inner, true, mode)))
 		return -ENOBUFS;
 	report_path(outbound->reporter, B4NS_PATH_OUT_REDIRECTED, dial->reason, &dial->asked);
 	return dial->nonblocking ? -EINPROGRESS : ANSWER_CONTINUE;
@@ -161,7 +166,7 @@ static int try_next(struct dial *dial, int error)
 			redirect_blame(table, &dial->pick);
 			continue;
 		}
-		if ((dial->pick.choices > 1 || dial->pick.graft) && start_watching(dial))
+		if ((dial->pick.choices > 1 || is_relayed(dial)) && start_watching(dial))
 			return ANSWER_LATER;
 		return hand_over(dial, SWAP_ANYWAY);
 	}
@@ -206,10 +211,10 @@ static void on_timeout(struct timer *timer)
 		dial_free(dial);
 		return;
 	}
-	if (dial->pick.graft)
+	if (is_relayed(dial))
 		stop_watching(dial);
 	answer_caller(dial, hand_over(dial, SWAP_ANYWAY));
-	if (dial->pick.graft)
+	if (is_relayed(dial))
 		dial_free(dial);
 	else
 		timer_start(dial->outbound->loop, timer, SILENCE);
@@ -236,6 +241,9 @@ static struct dial *dial_new(struct outbound *outbound, const struct request *re
 		free(dial);
 		return NULL;
 	}
+	dial->keeps_socket = dial->options.context.refused;
+	if (dial->keeps_socket)
+		dial->options.context = (struct selinux_context){ 0 };
 	fd_take(&socket->fd);
 	return dial;
 }
@@ -257,7 +265,7 @@ static bool dial_direct_port(struct outbound *outbound, struct request *request,
 	if (!dial)
 		return false;
 	dial->family = ip_family(&target.ip);
-	if (!dial->options.foreign)
+	if (!dial->options.foreign && !dial->keeps_socket)
 		dial->fd = outbound_socket(outbound, dial->family, true, &dial->options, &target.ip,
 					   device);
 	*answer = dial->fd < 0 || socket_connect(dial->fd, dial->family, &target, 0) < 0

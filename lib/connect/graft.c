@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "connect/graft.h"
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include "relay/relay.h"
@@ -33,6 +34,18 @@ static int open_meeting_point(struct view *view, struct endpoint *at)
 	return r < 0 ? r : fd_take(&fd);
 }
 
+/* The program's own socket may be a blocking one, and the container can drop the handshake. */
+static int connect_at_once(int fd, int family, const struct endpoint *to)
+{
+	bool nonblocking = fcntl(fd, F_GETFL) & O_NONBLOCK;
+	int r;
+
+	socket_set_nonblocking(fd, true);
+	r = socket_connect(fd, family, to, 0);
+	socket_set_nonblocking(fd, nonblocking);
+	return r;
+}
+
 int graft_attach(struct outbound *outbound, const struct snapshot *socket,
 		 const struct options *options, int *upstream)
 {
@@ -47,11 +60,11 @@ int graft_attach(struct outbound *outbound, const struct snapshot *socket,
 	if (network_view_of_socket(outbound->network, socket->fd, socket->netns, &view))
 		return -ENOBUFS;
 	listener = open_meeting_point(view, &at);
-	theirs = network_socket(outbound->network, view, socket->family, SOCK_STREAM);
+	theirs = options ? outbound_inner_socket(outbound, view, socket->family, options)
+			 : fd_copy(socket->fd);
 	if (listener < 0 || theirs < 0)
 		return -ENOBUFS;
-	options_apply(options, theirs, socket->family);
-	r = socket_connect(theirs, socket->family, &at, 0) ?: socket_local(theirs, &ours);
+	r = connect_at_once(theirs, socket->family, &at) ?: socket_local(theirs, &ours);
 	if (r < 0)
 		return r;
 	/* The handshake is over by now, unless the kernel has put off its packet processing. */

@@ -11,6 +11,9 @@
 /* Returns a non-blocking socket that is connecting to the target. */
 int graft_connect(const struct pick *pick);
 
-/* Returns a non-blocking socket, like @socket, that leads to *@upstream, which it takes. */
+/*
+ * Returns a non-blocking socket, like @socket, that leads to *@upstream, which it takes. Without
+ * @options it connects @socket itself, and returns a copy.
+ */
 int graft_attach(struct outbound *outbound, const struct snapshot *socket,
 		 const struct options *options, int *upstream);

@@ -37,6 +37,7 @@ struct outbound {
 		bool nonblocking;
 		struct ip source;
 	} blueprint;
+	struct selinux_context context;
 	int64_t last_switch;
 };
 
@@ -53,6 +54,10 @@ int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 /* The same, labelled with the container's address. */
 int outbound_labelled_socket(struct outbound *outbound, int family, const struct options *options,
 			     const struct ip *to, const struct blueprint *blueprint);
+
+/* A non-blocking TCP socket in @view, with as many of these options as it takes. */
+int outbound_inner_socket(struct outbound *outbound, struct view *view, int family,
+			  const struct options *options);
 
 /*
  * Puts a socket of the container's in place of a closed one of the host's, and in @socket. With

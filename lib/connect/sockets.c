@@ -13,8 +13,8 @@ int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 		    const struct options *options, const struct ip *to, int device)
 {
 	const struct ip *source = &outbound->network->settings.source[family_index(ip_family(to))];
-	scoped_fd fd = checked(
-		socket(family, SOCK_STREAM | SOCK_CLOEXEC | (nonblocking ? SOCK_NONBLOCK : 0), 0));
+	scoped_fd fd = selinux_socket(&options->context, family,
+				      SOCK_STREAM | (nonblocking ? SOCK_NONBLOCK : 0));
 	int r;
 
 	if (fd < 0)
@@ -24,6 +24,24 @@ int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 	r = seal_fresh(fd, family, device, ip_is_any(source) || ip_is_loopback(to) ? NULL : source,
 		       &outbound->ephemeral);
 	return r < 0 ? r : fd_take(&fd);
+}
+
+int outbound_inner_socket(struct outbound *outbound, struct view *view, int family,
+			  const struct options *options)
+{
+	struct spares single = { 0 };
+	int choice, fd;
+
+	/* The spare ones have our context, as doorbells must: a container may not dial every port. */
+	if (selinux_is_ours(&options->context)) {
+		fd = network_socket(outbound->network, view, family, SOCK_STREAM);
+	} else if ((fd = choice = selinux_begin(&options->context)) >= 0) {
+		fd = spares_take(&single, view->netns, family, SOCK_STREAM);
+		selinux_end(choice);
+	}
+	if (fd >= 0)
+		options_apply(options, fd, family);
+	return fd;
 }
 
 static int build(struct outbound *outbound, int family, const struct options *options,
@@ -40,7 +58,7 @@ static int build(struct outbound *outbound, int family, const struct options *op
 static void on_prepare(struct chore *chore)
 {
 	struct outbound *outbound = container_of(chore, struct outbound, prepare);
-	static const struct options none;
+	struct options none = { .context = outbound->context };
 
 	outbound->next =
 		build(outbound, AF_INET, &none, &outbound->blueprint.source, &outbound->blueprint);
@@ -60,10 +78,12 @@ int outbound_labelled_socket(struct outbound *outbound, int family, const struct
 		return build(outbound, family, options, to, blueprint);
 	fd = fd_take(&outbound->next);
 	alike = last->device == blueprint->device && last->nonblocking == blueprint->nonblocking &&
-		ip_equal(&last->source, &blueprint->source);
+		ip_equal(&last->source, &blueprint->source) &&
+		selinux_equal(&outbound->context, &options->context);
 	if (alike && now - outbound->last_switch < BURST_GAP)
 		chore_add(outbound->loop, &outbound->prepare);
 	outbound->blueprint = *blueprint;
+	outbound->context = options->context;
 	outbound->last_switch = now;
 	if (fd < 0 || !alike)
 		return build(outbound, family, options, to, blueprint);

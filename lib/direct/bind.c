@@ -81,8 +81,8 @@ static int tie_to_device(struct stand_in *stand_in, int fd)
 static int open_host_socket(struct stand_in *stand_in, const struct options *options)
 {
 	bool udp = stand_in->protocol == IPPROTO_UDP;
-	scoped_fd fd = checked(
-		socket(stand_in->family, (udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC, 0));
+	scoped_fd fd =
+		selinux_socket(&options->context, stand_in->family, udp ? SOCK_DGRAM : SOCK_STREAM);
 	int r;
 
 	if (fd < 0)

@@ -45,7 +45,7 @@ static const struct {
 	REASON(FAST_OPEN, "fast-open", "the connection was made by a Fast Open send"),
 	REASON(EPOLL, "epoll", "an epoll registration could not be carried over in good time"),
 	REASON(DUPLICATE, "duplicate", "another descriptor refers to the socket"),
-	REASON(NO_ACCESS, "no-access", "the caller could not be inspected"),
+	REASON(NO_ACCESS, "no-access", "SELinux, Yama or the like forbids it; see b4ns check"),
 	REASON(RESOURCES, "resources", "the supervisor ran out of descriptors, memory or ports"),
 	REASON(IPV6_CLIENT, "ipv6-client", "an accepted IPv6 socket cannot be sealed"),
 	REASON(LOOPBACK_CLIENT, "loopback-client", "the client is on the host's loopback"),

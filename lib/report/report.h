@@ -64,6 +64,8 @@ static inline enum b4ns_reason reason_of_setup(int error)
 {
 	if (error == -ENOPROTOOPT)
 		return B4NS_REASON_SOCKET_OPTION;
+	if (error == -EACCES)
+		return B4NS_REASON_NO_ACCESS;
 	return is_shortage(error) || error == -EADDRINUSE ? B4NS_REASON_RESOURCES
 							  : B4NS_REASON_HOST_ROUTE;
 }

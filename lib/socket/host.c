@@ -48,5 +48,6 @@ int host_examine(struct host *ret)
 		return sample;
 	*ret = (struct host){ b4ns_kernel_features(), seal_is_overlooked(),
 			      socket_cookie(sample, SO_NETNS_COOKIE) };
+	selinux_examine(&ret->selinux, sample);
 	return 0;
 }

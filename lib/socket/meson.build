@@ -3,6 +3,7 @@ sources += files(
   'label.c',
   'options.c',
   'seal.c',
+  'selinux.c',
   'socket.c',
   'unlisted.c',
 )

@@ -3,6 +3,7 @@
 
 /* Carrying socket options from a program's socket to its replacement. */
 
+#include "socket/selinux.h"
 #include "socket/unlisted.h"
 
 #define OPTIONS_MAX 96
@@ -25,8 +26,9 @@ struct options {
 		uint8_t index;
 		struct option_value value;
 	} changes[OPTIONS_MAX];
-	bool foreign; /* it also has state that cannot be carried, */
-	bool bound;   /* such as a device */
+	bool foreign;			/* it also has state that cannot be carried, */
+	bool bound;			/* such as a device */
+	struct selinux_context context; /* the replacement must be made with it */
 };
 
 /* Start from all zeroes. */

@@ -39,8 +39,8 @@ test_check_finds_yama_and_selinux() {
 	assert_contains "$(finding Yama unshare --mount sh -ec 'mount -t tmpfs none /proc/sys/kernel
 		mkdir /proc/sys/kernel/yama; echo 3 >/proc/sys/kernel/yama/ptrace_scope; exec "$@"' -)" \
 		"remedy: set kernel.yama.ptrace_scope"
-	assert_contains "$(finding SELinux unshare --mount sh -ec 'mount -t tmpfs none /sys/fs
-		mkdir /sys/fs/selinux; echo 1 >/sys/fs/selinux/enforce; exec "$@"' -)" label=disable
+	assert_contains "$(finding Yama with_file /proc/sys/kernel/other 0)" "Yama: not in this kernel"
+	assert_contains "$(finding SELinux with_file /sys/fs/other 0)" "SELinux: not in use"
 }
 
 test_check_finds_ambiguous_routes() {

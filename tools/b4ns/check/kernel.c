@@ -131,28 +131,35 @@ static int try_access(void)
 
 enum verdict check_yama(struct b4ns_error *text)
 {
-	long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+	long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", -1);
+	scoped_string state = scope < 0 ? text_printf("not in this kernel")
+					: text_printf("ptrace_scope is %ld", scope);
 	int r;
 
 	if (scope >= 3)
 		return found(
 			text, BROKEN,
-			"ptrace_scope is 3, which keeps the supervisor from a container's sockets; set kernel.yama.ptrace_scope=2 or lower in /etc/sysctl.d, and reboot");
+			"%s, so nothing is accelerated and published ports are relayed; set kernel.yama.ptrace_scope=2 or lower in /etc/sysctl.d, and reboot",
+			state);
 	r = try_access();
 	if (r < 0)
 		return found(
 			text, BROKEN,
-			"ptrace_scope is %ld, and a container's sockets are out of reach: %s; allow ptrace access in the security policy",
-			scope, strerror(-r));
-	return found(text, FINE, "ptrace_scope is %ld, and a container's sockets are within reach",
-		     scope);
+			"%s, but a container's sockets are out of reach (%s), so nothing is accelerated; allow ptrace access in the security policy. Under SELinux, turn deny_ptrace off, and use an unconfined user",
+			state, strerror(-r));
+	return found(text, FINE, "%s, and a container's sockets are within reach", state);
 }
 
 enum verdict check_selinux(struct b4ns_error *text)
 {
-	if (file_read_number("/sys/fs/selinux/enforce", 0) != 1)
-		return found(text, FINE, "not enforcing");
-	return found(
-		text, LIMITED,
-		"enforcing, which may keep containers from using host sockets; if 'ausearch -m avc' shows that, run them with --security-opt label=disable");
+	long enforcing = file_read_number("/sys/fs/selinux/enforce", -1);
+
+	if (enforcing <= 0)
+		return found(text, FINE, "%s", enforcing < 0 ? "not in use" : "permissive");
+	/* This asks for the default context, which takes the same permission as any other. */
+	if (file_write("/proc/thread-self/attr/sockcreate", "\n") < 0)
+		return found(
+			text, LIMITED,
+			"enforcing, and this user may not give a socket its container's context, so outbound connections are not accelerated; use an unconfined user, or allow setsockcreate in the policy");
+	return found(text, FINE, "enforcing, and a socket can be given its container's context");
 }

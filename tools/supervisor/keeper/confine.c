@@ -33,7 +33,8 @@ static const char allowed[] =
 	"getpeername getsockopt setsockopt send sendto sendmsg sendmmsg recv recvfrom recvmsg "
 	"recvmmsg recvmmsg_time64 "
 	/* Looking into containers */
-	"pidfd_open pidfd_getfd pidfd_send_signal process_vm_readv process_vm_writev kcmp setns";
+	"pidfd_open pidfd_getfd pidfd_send_signal process_vm_readv process_vm_writev kcmp setns "
+	"fgetxattr";
 
 /* LeakSanitizer stops the threads by tracing them. */
 extern void __lsan_do_leak_check(void) __attribute__((weak));
