@@ -29,6 +29,7 @@ if json_c.found()
   subdir('supervisor')
 
   subdir('programs')
+  subdir('qemu')
 
   # The command line
   subdir('cli')

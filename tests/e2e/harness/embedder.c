@@ -68,6 +68,8 @@ static void adopt(void *data, int *fd)
 	const struct adoption *adoption = data;
 	struct b4ns_error error;
 
+	if (scenario->prepare)
+		scenario->prepare();
 	if (b4ns_ctx_new(&embedder.ctx, &error) < 0)
 		fail_with("%s", error.message);
 	b4ns_ctx_set_log(embedder.ctx, LOG_DEBUG, log_line, NULL);

@@ -88,6 +88,7 @@ struct scenario {
 	unsigned int container_flags;
 	const char *publish;
 	const char *uplink_options; /* for slirp4netns; for pasta, in place of --no-map-gw */
+	void (*prepare)(void);	    /* in EMBEDDER, before it first calls the library */
 	void (*set_up)(struct embedder *embedder); /* before the listener is added */
 	bool changes_host;			   /* it gets a test host and a remote of its own */
 	bool maps_users_late; /* as with "unshare -rn": /proc/net then belongs to the host's root */

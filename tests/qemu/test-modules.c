@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The library under the kernel's security modules: SELinux, enforcing policy.cil, and Yama.
+ * tests/qemu/security runs it.  Emulation is slow, so one scenario makes several claims.
+ */
+#include <sys/xattr.h>
+
+#include "harness.h"
+
+#define DIRECT .container_flags = B4NS_CONTAINER_DIRECT
+#define CONFINED "user:role:container_t:s0:c1,c2"
+#define OTHER_CONTAINER "user:role:container_t:s0:c1,c3"
+#define DENIED_PORT 7001
+#define CLOSED_PORT 7002
+
+/* Redirected: to the remote, to one of two ports there, to a denied port, to the host's loopback. */
+#define SERVICE "10.200.0.1"
+enum {
+	TO_REMOTE = 1001,
+	TO_EITHER,
+	TO_DENIED,
+	TO_LOOPBACK
+};
+
+static void become(const char *context)
+{
+	int fd = ok(open("/proc/thread-self/attr/current", O_WRONLY));
+
+	ok(write(fd, context, strlen(context)));
+	close(fd);
+}
+
+#define SUPERVISOR(type) \
+	static void as_##type(void) \
+	{ \
+		become("user:role:" #type "_t:s0-s0:c0.c3"); \
+	}
+SUPERVISOR(user)
+SUPERVISOR(service)
+SUPERVISOR(humble)
+
+static void assert_context(int fd, const char *expected)
+{
+	char context[64] = "";
+
+	ok(fgetxattr(fd, "security.selinux", context, sizeof(context) - 1));
+	assert_string_equal(context, expected);
+}
+
+static void add_redirects(struct embedder *self)
+{
+	ok(b4ns_redirect_set(self->ctx, SERVICE ":1001", FAR4 ":7000", 0, NULL));
+	ok(b4ns_redirect_set(self->ctx, SERVICE ":1002", FAR4 ":7002," FAR4 ":7000", 0, NULL));
+	ok(b4ns_redirect_set(self->ctx, SERVICE ":1003", FAR4 ":7001", 0, NULL));
+	ok(b4ns_redirect_set(self->ctx, SERVICE ":1004", "127.0.0.1:7000", B4NS_REDIRECT_GRAFT,
+			     NULL));
+}
+
+static void assert_redirects_work(bool switched)
+{
+	int inner = listen_at(HOST, "127.0.0.1", FAR_PORT), fd;
+
+	for (int port = TO_REMOTE; port <= TO_EITHER; port++) {
+		fd = dial(SERVICE, port);
+		assert_int_equal(is_host_socket(fd), switched);
+		assert_string_equal(ip_of(peer_of(fd)), SERVICE);
+		assert_reaches_remote(fd);
+	}
+	fd = dial(SERVICE, TO_LOOPBACK);
+	assert_joined(fd, accept_unseen(inner, NULL));
+}
+
+/* Returns the program's end. */
+static int serve_a_client(int listener)
+{
+	struct address peer = { .length = sizeof(peer.in6) };
+	int client = web_client(), server = ok(accept(listener, &peer.any, &peer.length));
+
+	assert_joined(client, server);
+	assert_string_equal(ip_of(peer), NEAR4);
+	return server;
+}
+
+static void assert_serves_udp(bool switched)
+{
+	int server = ok(socket(AF_INET, SOCK_DGRAM, 0));
+	int client = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
+
+	ok(bind_to(server, "0.0.0.0", WEB_INSIDE));
+	assert_int_equal(is_host_socket(server), switched);
+	ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
+	send_text(client, "datagram");
+	assert_receives(server, "datagram");
+}
+
+SCENARIO(confined_program_is_switched_both_ways, .prepare = as_user, .publish = WEB)
+{
+	become(CONFINED);
+	assert_dials_fast(FAR4);
+	assert_dials_fast(FAR6);
+	assert_context(dial(FAR4, FAR_PORT), CONFINED);
+	assert_switched(serve_a_client(web_listener()));
+}
+
+SCENARIO(port_rules_hold, .on = SLIRP | PLAIN, .prepare = as_user)
+{
+	int denied = listen_at(REMOTE, FAR4, DENIED_PORT);
+
+	become(CONFINED);
+	assert_errno(connect_to(tcp_socket(AF_INET), FAR4, DENIED_PORT), EACCES);
+	assert_true(stays_quiet(denied));
+}
+
+SCENARIO(socket_that_is_put_back_keeps_its_context, .prepare = as_user)
+{
+	int listener, fd;
+
+	become(CONFINED);
+	listener = listen_on("127.0.0.1", FAR_PORT);
+	fd = tcp_socket(AF_INET);
+	assert_errno(connect_to(fd, FAR4, CLOSED_PORT), ECONNREFUSED);
+	assert_switched(fd);
+	ok(connect_to(fd, "127.0.0.1", FAR_PORT));
+	assert_context(fd, CONFINED);
+	assert_joined(fd, ok(accept(listener, NULL, NULL)));
+}
+
+/* In a burst, sockets are made before they are asked for. */
+SCENARIO(each_socket_of_a_burst_gets_its_own_context, .prepare = as_user)
+{
+	static const char *const contexts[] = { CONFINED, OTHER_CONTAINER,
+						"user:role:user_t:s0-s0:c0.c3" };
+	int choice = ok(open("/proc/thread-self/attr/sockcreate", O_WRONLY)), fds[90];
+
+	for (size_t i = 0; i < LENGTH(fds); i++) {
+		const char *context = contexts[i / 10 % LENGTH(contexts)];
+
+		ok(pwrite(choice, context, strlen(context), 0));
+		fds[i] = ok(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
+	}
+	for (size_t i = 0; i < LENGTH(fds); i++)
+		assert_errno(connect_to(fds[i], FAR4, FAR_PORT), EINPROGRESS);
+	for (size_t i = 0; i < LENGTH(fds); i++) {
+		assert_switched(fds[i]);
+		assert_context(fds[i], contexts[i / 10 % LENGTH(contexts)]);
+	}
+}
+
+SCENARIO(redirects_are_switched, .prepare = as_user, .set_up = add_redirects)
+{
+	become(CONFINED);
+	assert_redirects_work(true);
+	assert_errno(connect_to(tcp_socket(AF_INET), SERVICE, TO_DENIED), EACCES);
+}
+
+SCENARIO(direct_mode_is_switched, DIRECT, .prepare = as_service, .publish = WEB "," WEB "/udp")
+{
+	int listener;
+
+	become(CONFINED);
+	listener = web_listener();
+	assert_switched(listener);
+	assert_switched(serve_a_client(listener));
+	assert_serves_udp(true);
+}
+
+SCENARIO(supervisor_that_may_not_label_takes_the_slow_path, .prepare = as_humble, .publish = WEB,
+	 .set_up = add_redirects)
+{
+	become(CONFINED);
+	for (int i = 0; i < 2; i++)
+		assert_dials_slowly(tcp_socket(AF_INET), FAR4, B4NS_REASON_NO_ACCESS);
+	assert_switched(serve_a_client(web_listener()));
+	assert_redirects_work(false);
+}
+
+#define YAMA(scope) \
+	static void yama_##scope(void) \
+	{ \
+		shell_at(CONTAINER, "echo " #scope " >/proc/sys/kernel/yama/ptrace_scope"); \
+	}
+YAMA(1)
+YAMA(2)
+
+SCENARIO(yama_1_leaves_all_switched, .prepare = yama_1, .publish = WEB)
+{
+	assert_dials_fast(FAR4);
+	assert_switched(serve_a_client(web_listener()));
+}
+
+SCENARIO(yama_2_leaves_all_switched, .on = SLIRP | PASTA, .prepare = yama_2, .publish = WEB)
+{
+	assert_dials_fast(FAR4);
+	assert_switched(serve_a_client(web_listener()));
+}
