@@ -68,20 +68,34 @@ struct b4ns_error {
  *	but connect(2) is assumed to be trapped
  * @B4NS_FILTER_PASSIVE: (b4ns_container_add_listener() only) the embedder receives its
  *	notifications, and passes them to b4ns_container_handle()
+ * @B4NS_FILTER_IP_ONLY: connect(2) is trapped only with an address of 16, 28 or 128 bytes, so that
+ *	Unix sockets cost nothing.  An IP address of another length takes the slow path, past any
+ *	policy or redirect.
+ * @B4NS_FILTER_NO_PORTS: the container has neither ports nor redirects, so accept(2) and
+ *	getpeername(2) are not trapped.  A port that is published later is relayed.
+ * @B4NS_FILTER_HOST_ADDRESS: with B4NS_FILTER_NO_PORTS, the container has the host's addresses, as
+ *	under pasta, so getsockname(2) is not trapped.  A connection for which it would show another
+ *	address takes the slow path.
+ *
+ * The last three are since 0.2.  They make the filter trap less, and are ignored in direct mode.
  */
 enum b4ns_filter_flag {
 	B4NS_FILTER_KILLABLE = 1 << 0,
 	B4NS_FILTER_DIRECT = 1 << 1,
 	B4NS_FILTER_FOREIGN = 1 << 2,
 	B4NS_FILTER_PASSIVE = 1 << 3,
+	B4NS_FILTER_IP_ONLY = 1 << 4,
+	B4NS_FILTER_NO_PORTS = 1 << 5,
+	B4NS_FILTER_HOST_ADDRESS = 1 << 6,
 };
 
 /**
  * b4ns_filter_install() - put the calling thread, and all that it starts, under our filter
- * @flags: B4NS_FILTER_KILLABLE, B4NS_FILTER_DIRECT
+ * @flags: a mask of enum b4ns_filter_flag
  *
  * Sets no_new_privs if the caller lacks CAP_SYS_ADMIN in its user namespace.  Trapped calls block
- * from now on until the listener is served; sendmsg(2), to pass it on, is not among them.
+ * from now on until the listener is served; sendmsg(2), to pass it on, is not among them.  Where the
+ * kernel has SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV, it is set.
  *
  * Return: the listener, which the caller owns; -EBUSY if the thread is under one already; -EINVAL.
  * Since: 0.1
@@ -91,10 +105,14 @@ int b4ns_filter_install(unsigned int flags);
 /**
  * b4ns_filter_add_rules() - add our rules to a libseccomp filter
  * @scmp_ctx: an scmp_filter_ctx that holds no rule of its own for the calls that we trap
- * @flags: B4NS_FILTER_KILLABLE, B4NS_FILTER_DIRECT
+ * @flags: a mask of enum b4ns_filter_flag
  *
  * A trapped call is allowed to proceed.  Where the default action is not SCMP_ACT_ALLOW, the
  * untrapped forms of those calls are allowed too.
+ *
+ * B4NS_FILTER_KILLABLE has seccomp_load(3) set that flag.  A libseccomp before 2.6 cannot, so the
+ * calls whose answers need it are then left untrapped, and published ports are relayed.  Either way
+ * the same @flags are right for b4ns_container_add_listener().
  *
  * Return: 0, -EINVAL, or libseccomp's error.
  * Since: 0.1
@@ -116,7 +134,7 @@ struct b4ns_filter_form {
 /**
  * struct b4ns_filter_rule - one trapped call
  * @syscall: its name
- * @socketcall: its number under socketcall(2), or 0 if it is not trapped there
+ * @socketcall: its number under socketcall(2), where it is trapped in every form; or 0
  * @n_forms: 0 if it is always trapped
  * @forms: each use of the call matches exactly one of these
  */
@@ -129,7 +147,7 @@ struct b4ns_filter_rule {
 
 /**
  * b4ns_filter_get_rule() - list our rules, to write them in another format
- * @flags: B4NS_FILTER_KILLABLE, B4NS_FILTER_DIRECT
+ * @flags: a mask of enum b4ns_filter_flag
  * @index: counts from 0
  *
  * Return: a static rule, or NULL past the last.
@@ -672,6 +690,7 @@ int b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char *target
 
 /**
  * b4ns_redirect_remove() - drop the entry for @from (any thread)
+ * @ctx: or NULL, only to check @from
  *
  * Return: 0, -EINVAL or -ENOENT.
  * Since: 0.1
@@ -727,6 +746,7 @@ enum b4ns_reason {
 	B4NS_REASON_NOT_A_PEER,
 	B4NS_REASON_GRAFT,
 	B4NS_REASON_UDP,
+	B4NS_REASON_OWN_ADDRESS,
 };
 
 /**

@@ -79,5 +79,5 @@ EXPORT int b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char 
 
 EXPORT int b4ns_redirect_remove(struct b4ns_ctx *ctx, const char *from, struct b4ns_error *err)
 {
-	return redirect_remove(&ctx->redirects, from, err);
+	return redirect_remove(ctx ? &ctx->redirects : NULL, from, err);
 }

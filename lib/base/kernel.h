@@ -14,6 +14,9 @@
 #ifndef SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 #define SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (1UL << 5)
 #endif
+#ifndef SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV
+#define SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV (1UL << 6)
+#endif
 #ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP (1UL << 0)
@@ -49,4 +52,11 @@ static inline int sys_kcmp(pid_t a, pid_t b, int type, unsigned long in_a, unsig
 static inline int sys_seccomp(unsigned int operation, unsigned long flags, void *argument)
 {
 	return checked(syscall(SYS_seccomp, operation, flags, argument));
+}
+
+/* With no program, the call fails after its flags have been checked. */
+static inline bool kernel_knows_filter_flag(unsigned long flag)
+{
+	return sys_seccomp(SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | flag,
+			   NULL) == -EFAULT;
 }

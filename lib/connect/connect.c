@@ -13,6 +13,10 @@
 #include "socket/seal.h"
 #include "socket/socket.h"
 
+/* A new network namespace's ip_local_port_range. */
+#define PICKED_LOWEST 32768
+#define PICKED_HIGHEST 60999
+
 static enum b4ns_reason view_for(struct outbound *outbound, const struct request *request,
 				 const struct snapshot *socket, struct view **ret)
 {
@@ -62,17 +66,54 @@ static int take_last_result(int fd)
 	return r == -EINVAL ? 0 : r ?: -EISCONN;
 }
 
+/*
+ * Neither slirp4netns nor pasta keeps a connection's source port, so one that bind(2) has picked
+ * means nothing outside. The kernel does not tell whether it did; we go by its usual range.
+ */
+static bool left_its_name_open(const struct snapshot *socket, const struct answer *answer)
+{
+	const struct endpoint *local = &socket->local;
+
+	return (ip_is_any(&local->ip) || ip_equal(&local->ip, &answer->source)) &&
+	       (local->port == 0 ||
+		(local->port >= PICKED_LOWEST && local->port <= PICKED_HIGHEST));
+}
+
+static struct ip source_to_show(const struct answer *answer)
+{
+	return ip_equal(&answer->source, &answer->host_source) ? ip_any(ip_family(&answer->source))
+							       : answer->source;
+}
+
+/* Whether a closed host socket that the program uses again is right for this connection too. */
+static bool still_fits(const struct snapshot *socket, const struct answer *answer)
+{
+	struct ip source = source_to_show(answer);
+	const struct label *label = &socket->label;
+
+	if (answer->reason || answer->device != seal_device(socket->fd))
+		return false;
+	if (ip_is_any(&source))
+		return label->kind == LABEL_NONE;
+	return label->kind == LABEL_LOCAL && label->endpoint.port == 0 &&
+	       ip_equal(&label->endpoint.ip, &source);
+}
+
 static enum b4ns_reason switch_socket(struct outbound *outbound, const struct request *request,
 				      struct snapshot *socket, const struct endpoint *to,
 				      const struct answer *answer)
 {
 	bool nonblocking = snapshot_flags(outbound->callers, request, socket) & O_NONBLOCK;
+	struct blueprint blueprint = { answer->device, nonblocking, source_to_show(answer),
+				       socket->local.port };
 	struct options options;
 	scoped_fd host = -1;
 	int r;
 
-	if (!snapshot_is_fresh(socket))
+	if (!left_its_name_open(socket, answer))
 		return B4NS_REASON_BOUND;
+	if (request->listener->flags & B4NS_FILTER_HOST_ADDRESS && !ip_is_any(&blueprint.source))
+		return B4NS_REASON_OWN_ADDRESS;
 	if (socket->protocol != IPPROTO_TCP)
 		return B4NS_REASON_SOCKET_OPTION;
 	if (epolls_too_costly(outbound->callers, request))
@@ -83,11 +124,10 @@ static enum b4ns_reason switch_socket(struct outbound *outbound, const struct re
 		return reason_of_error(r);
 	if (options.foreign)
 		return options.bound ? B4NS_REASON_BOUND : B4NS_REASON_SOCKET_OPTION;
-	host = outbound_labelled_socket(
-		outbound, socket->family, &options, &to->ip,
-		&(struct blueprint){ answer->device, nonblocking, answer->source });
+	host = outbound_labelled_socket(outbound, socket->family, &options, &to->ip, &blueprint);
 	if (host < 0)
-		return reason_of_setup(host);
+		return host == -EADDRINUSE && blueprint.port ? B4NS_REASON_BOUND
+							     : reason_of_setup(host);
 	return swap_socket(outbound->callers, request, socket, host, nonblocking, SWAP_IF_UNSEEN);
 }
 
@@ -118,10 +158,7 @@ static int route_call(struct outbound *outbound, struct request *request, struct
 	}
 	/* A sealed socket would hang on the way to anything that is not behind its device. */
 	if (socket->is_ours) {
-		if (!answer.reason && answer.device == seal_device(socket->fd) &&
-		    socket->label.kind == LABEL_LOCAL && socket->label.endpoint.port == 0 &&
-		    ip_equal(&socket->label.endpoint.ip, &answer.source) &&
-		    !redirect_exists(outbound->redirects, to)) {
+		if (still_fits(socket, &answer) && !redirect_exists(outbound->redirects, to)) {
 			report_path(outbound->reporter, B4NS_PATH_OUT_SWITCHED, B4NS_REASON_NONE,
 				    to);
 			return ANSWER_CONTINUE;
@@ -160,7 +197,7 @@ int on_connect(struct outbound *outbound, struct request *request)
 		report_path(outbound->reporter, B4NS_PATH_OUT_SLOW, reason_of_error(r), NULL);
 	if (r < 0 || r != snapshot_family(&socket))
 		return ANSWER_CONTINUE;
-	if (socket.is_ours && (r = take_last_result(socket.fd)) < 0)
+	if ((socket.is_ours || socket.local.port) && (r = take_last_result(socket.fd)) < 0)
 		return r;
 	verdict = ask_policy(outbound, request, &to);
 	if (verdict != B4NS_VERDICT_REFUSE)

@@ -35,7 +35,9 @@ struct outbound {
 	struct blueprint {
 		int device;
 		bool nonblocking;
-		struct ip source;
+		struct ip
+			source; /* to be shown in place of the host's; the wildcard if they are the same */
+		uint16_t port; /* to be bound, or 0 */
 	} blueprint;
 	struct selinux_context context;
 	int64_t last_switch;
@@ -51,7 +53,7 @@ int on_fast_open(struct outbound *outbound, struct request *request);
 int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 		    const struct options *options, const struct ip *to, int device);
 
-/* The same, labelled with the container's address. */
+/* The same, for a connection that the program will make itself. */
 int outbound_labelled_socket(struct outbound *outbound, int family, const struct options *options,
 			     const struct ip *to, const struct blueprint *blueprint);
 

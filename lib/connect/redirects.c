@@ -148,22 +148,28 @@ int redirect_set(struct redirect_table *table, const char *from, const char *tar
 	return r;
 }
 
-int redirect_remove(struct redirect_table *table, const char *from, struct b4ns_error *err)
+static bool remove_entry(struct redirect_table *table, const struct endpoint *key)
 {
-	struct endpoint key;
 	struct entry *entry;
-	int r = parse_from(from, &key, err);
 	scoped_lock(&table->lock);
 
-	if (r < 0)
-		return r;
-	entry = map_find(&table->entries, &key);
+	entry = map_find(&table->entries, key);
 	if (!entry)
-		return error_set(err, -ENOENT, "there is no redirect for %.80s", from);
+		return false;
 	map_remove(&table->entries, entry);
 	table->in_use = table->entries.count > 0;
 	entry_free(entry);
-	return 0;
+	return true;
+}
+
+int redirect_remove(struct redirect_table *table, const char *from, struct b4ns_error *err)
+{
+	struct endpoint key;
+	int r = parse_from(from, &key, err);
+
+	if (r < 0 || !table || remove_entry(table, &key))
+		return r;
+	return error_set(err, -ENOENT, "there is no redirect for %.80s", from);
 }
 
 bool redirect_exists(struct redirect_table *table, const struct endpoint *from)

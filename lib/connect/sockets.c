@@ -5,25 +5,40 @@
 
 #include "connect/dial.h"
 #include "socket/seal.h"
+#include "socket/socket.h"
 
 /* Connections that follow each other this closely are likely to go on. */
 #define BURST_GAP (10 * MSEC)
 
-int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
-		    const struct options *options, const struct ip *to, int device)
+static int open_sealed(struct outbound *outbound, int family, const struct options *options,
+		       const struct ip *to, const struct blueprint *blueprint)
 {
 	const struct ip *source = &outbound->network->settings.source[family_index(ip_family(to))];
 	scoped_fd fd = selinux_socket(&options->context, family,
-				      SOCK_STREAM | (nonblocking ? SOCK_NONBLOCK : 0));
+				      SOCK_STREAM | (blueprint->nonblocking ? SOCK_NONBLOCK : 0));
 	int r;
 
 	if (fd < 0)
 		return fd;
+	if (ip_is_any(source) || ip_is_loopback(to))
+		source = NULL;
 	if (options_apply(options, fd, family) < 0)
 		return -ENOPROTOOPT;
-	r = seal_fresh(fd, family, device, ip_is_any(source) || ip_is_loopback(to) ? NULL : source,
-		       &outbound->ephemeral);
+	if (blueprint->port)
+		r = seal_apply(fd, blueprint->device)
+			    ?: socket_bind(fd, family,
+					   &(struct endpoint){ source ? *source : ip_any(family),
+							       blueprint->port });
+	else
+		r = seal_fresh(fd, family, blueprint->device, source, &outbound->ephemeral);
 	return r < 0 ? r : fd_take(&fd);
+}
+
+int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
+		    const struct options *options, const struct ip *to, int device)
+{
+	return open_sealed(outbound, family, options, to,
+			   &(struct blueprint){ device, nonblocking });
 }
 
 int outbound_inner_socket(struct outbound *outbound, struct view *view, int family,
@@ -48,8 +63,10 @@ static int build(struct outbound *outbound, int family, const struct options *op
 		 const struct ip *to, const struct blueprint *blueprint)
 {
 	struct label label = { LABEL_LOCAL, family, { blueprint->source } };
-	scoped_fd fd = outbound_socket(outbound, family, blueprint->nonblocking, options, to,
-				       blueprint->device);
+	scoped_fd fd = open_sealed(outbound, family, options, to, blueprint);
+
+	if (ip_is_any(&blueprint->source))
+		return fd_take(&fd);
 
 	return fd < 0 ? fd : name_socket(outbound->callers, fd, family, &label, NULL) ?: fd_take(&fd);
 }
@@ -73,8 +90,8 @@ int outbound_labelled_socket(struct outbound *outbound, int family, const struct
 	scoped_fd fd = -1;
 	bool alike;
 
-	/* An IPv6 socket's options must be set before it is sealed. */
-	if (family != AF_INET)
+	/* The options of a socket that gets a port must be set before that. */
+	if (family != AF_INET || blueprint->port)
 		return build(outbound, family, options, to, blueprint);
 	fd = fd_take(&outbound->next);
 	alike = last->device == blueprint->device && last->nonblocking == blueprint->nonblocking &&

@@ -62,7 +62,7 @@ static int recall(struct network *network, const struct question *question,
 				      network->generation,
 				      now + ANSWER_LIFE,
 				      { decide(&survey.facts), survey.facts.host.device,
-					survey.source } };
+					survey.source, survey.facts.host.source } };
 	memcpy(entry->views, survey.views, sizeof(entry->views));
 	return 0;
 }

@@ -29,6 +29,7 @@ struct hop {
 struct host_route {
 	enum route_type route;
 	int device;
+	struct ip source;
 	bool on_link;
 	bool ambiguous; /* replies could come by another device, or @device is the loopback */
 };

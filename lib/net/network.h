@@ -44,8 +44,9 @@ struct network {
 
 struct answer {
 	enum b4ns_reason reason;
-	int device;	  /* the host's, if @reason is B4NS_REASON_NONE */
-	struct ip source; /* the address that the container would use */
+	int device;	       /* the host's, if @reason is B4NS_REASON_NONE */
+	struct ip source;      /* the address that the container would use */
+	struct ip host_source; /* and that which a host socket would, for an outbound connection */
 };
 
 void network_init(struct network *network);

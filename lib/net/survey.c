@@ -122,6 +122,7 @@ int survey_host(struct network *network, const struct endpoint *to, const struct
 	if (r != 0)
 		return r;
 	ret->route = route.type;
+	ret->source = source ? *source : route.source;
 	if (route.type == ROUTE_LOCAL) {
 		own = devices_find_address(&host->devices, &to->ip);
 		ret->device = own ? own->device : 0;

@@ -57,6 +57,8 @@ static const struct {
 	REASON(NOT_A_PEER, "not-a-peer", "an exported port serves registered nodes only"),
 	REASON(GRAFT, "graft", "the target is on the host's loopback or is a Unix socket"),
 	REASON(UDP, "udp", "a UDP socket cannot be sealed"),
+	REASON(OWN_ADDRESS, "own-address",
+	       "the host would send from another address than the container's"),
 };
 
 _Static_assert(ARRAY_SIZE(path_names) <= COUNTED_PATHS && ARRAY_SIZE(reasons) <= COUNTED_REASONS,

@@ -8,6 +8,9 @@
 #define X32_BIT 0x40000000
 #define KILLABLE B4NS_FILTER_KILLABLE
 #define DIRECT B4NS_FILTER_DIRECT
+#define IP_ONLY B4NS_FILTER_IP_ONLY
+#define NO_PORTS B4NS_FILTER_NO_PORTS
+#define HOST_ADDRESS B4NS_FILTER_HOST_ADDRESS
 
 /* clang-format off */
 #define BY_FAST_OPEN(arg) { \
@@ -61,17 +64,46 @@ static const struct b4ns_filter_form setsockopt_forms[] = {
 	TCP(true, 32, 5),
 };
 
+/* clang-format off */
+#define LENGTH(trapped, mask, value) { trapped, { [2] = (mask) }, { [2] = (value) } }
+/* clang-format on */
+
+/* The three lengths of IP addresses, and all else that a length's lowest byte can be. */
+static const struct b4ns_filter_form address_lengths[] = {
+	LENGTH(true, 0xff, sizeof(struct sockaddr_in)),
+	LENGTH(true, 0xff, sizeof(struct sockaddr_in6)),
+	LENGTH(true, 0xff, sizeof(struct sockaddr_storage)),
+	LENGTH(false, 0x01, 0x01),
+	LENGTH(false, 0x03, 0x02),
+	LENGTH(false, 0x23, 0x20),
+	LENGTH(false, 0x63, 0x40),
+	LENGTH(false, 0xf3, 0x00),
+	LENGTH(false, 0xff, 0x14),
+	LENGTH(false, 0xff, 0x18),
+	LENGTH(false, 0xf3, 0x90),
+	LENGTH(false, 0xfb, 0x88),
+	LENGTH(false, 0xff, 0x84),
+};
+
 #define FORMS(forms) 0, ARRAY_SIZE(forms), forms
 
-/* A filter cannot see the arguments under socketcall(2), so calls with forms are not trapped there. */
+/*
+ * A filter cannot see the arguments under socketcall(2), so of the calls with forms only connect is
+ * trapped there. Where a call has two rows, the last one covers both.
+ */
 static const struct call calls[] = {
-	{ { "connect", SYS_CONNECT }, 0, 0, 3, CALL_CONNECT },
+	{ { "connect", SYS_CONNECT, ARRAY_SIZE(address_lengths), address_lengths },
+	  IP_ONLY,
+	  0,
+	  3,
+	  CALL_CONNECT },
+	{ { "connect", SYS_CONNECT }, 0, IP_ONLY, 3, CALL_CONNECT },
 	{ { "listen", SYS_LISTEN }, 0, 0, 2, CALL_LISTEN },
 	{ { "bind", SYS_BIND }, DIRECT, 0, 3, CALL_BIND },
-	{ { "accept", SYS_ACCEPT }, KILLABLE, DIRECT, 3, CALL_ACCEPT },
-	{ { "accept4", SYS_ACCEPT4 }, KILLABLE, DIRECT, 4, CALL_ACCEPT },
-	{ { "getsockname", SYS_GETSOCKNAME }, KILLABLE, 0, 3, CALL_GETSOCKNAME },
-	{ { "getpeername", SYS_GETPEERNAME }, KILLABLE, 0, 3, CALL_GETPEERNAME },
+	{ { "accept", SYS_ACCEPT }, KILLABLE, DIRECT | NO_PORTS, 3, CALL_ACCEPT },
+	{ { "accept4", SYS_ACCEPT4 }, KILLABLE, DIRECT | NO_PORTS, 4, CALL_ACCEPT },
+	{ { "getsockname", SYS_GETSOCKNAME }, KILLABLE, HOST_ADDRESS, 3, CALL_GETSOCKNAME },
+	{ { "getpeername", SYS_GETPEERNAME }, KILLABLE, NO_PORTS, 3, CALL_GETPEERNAME },
 	{ { "epoll_create" }, 0, 0, 0, CALL_EPOLL_CREATE },
 	{ { "epoll_create1" }, 0, 0, 0, CALL_EPOLL_CREATE },
 	{ { "sendto", FORMS(flags_fourth) }, 0, 0, 1, CALL_FAST_OPEN },
@@ -84,8 +116,17 @@ static const struct call calls[] = {
 static const unsigned int strays[] = { SYS_SENDTO, SYS_SENDMSG, SYS_SENDMMSG, SYS_SETSOCKOPT };
 static const struct call stray = { .kind = CALL_OTHER };
 
+unsigned int filter_flags_in_effect(unsigned int flags)
+{
+	/* Its sockets have no seal, so every connect must be looked at. */
+	if (flags & DIRECT)
+		return flags & ~FILTER_LESS;
+	return flags & NO_PORTS ? flags : flags & ~HOST_ADDRESS;
+}
+
 EXPORT const struct b4ns_filter_rule *b4ns_filter_get_rule(unsigned int flags, unsigned int index)
 {
+	flags = filter_flags_in_effect(flags);
 	for (const struct call *call = calls; call < calls + ARRAY_SIZE(calls); call++)
 		if ((flags & call->needs) == call->needs && !(flags & call->unless) && index-- == 0)
 			return &call->rule;

@@ -7,6 +7,9 @@
 
 #define CALL_CACHE_SIZE 32
 
+#define FILTER_LESS (B4NS_FILTER_IP_ONLY | B4NS_FILTER_NO_PORTS | B4NS_FILTER_HOST_ADDRESS)
+#define FILTER_FLAGS (B4NS_FILTER_KILLABLE | B4NS_FILTER_DIRECT | FILTER_LESS)
+
 /* Calls of one kind have one handler. */
 enum call_kind {
 	CALL_OTHER,
@@ -37,6 +40,9 @@ struct call_cache {
 		bool multiplexed;
 	} entries[CALL_CACHE_SIZE];
 };
+
+/* Clears the flags that others overrule. */
+unsigned int filter_flags_in_effect(unsigned int flags);
 
 /* Whether our filter lets a program set this option without telling us. */
 bool setsockopt_goes_unseen(int level, int name);

@@ -7,8 +7,10 @@
 #include <sys/prctl.h>
 
 #include "base/kernel.h"
+#include "seccomp/calls.h"
 
-#define FILTER_FLAGS (B4NS_FILTER_KILLABLE | B4NS_FILTER_DIRECT)
+/* SCMP_FLTATR_CTL_WAITKILL of libseccomp 2.6, which may be newer than our headers. */
+#define ATTRIBUTE_KILLABLE 10
 
 /* The other conventions by which a program can call the same kernel. */
 static const struct {
@@ -25,13 +27,16 @@ static unsigned int usable_flags(unsigned int flags)
 							      : flags & ~B4NS_FILTER_KILLABLE;
 }
 
-/* libseccomp adds the socketcall(2) form itself. */
+/* libseccomp adds the socketcall(2) form itself, which is right only for a rule with no forms. */
 static int add_rule(scmp_filter_ctx filter, const struct b4ns_filter_rule *rule, bool allow_rest)
 {
 	int number = seccomp_syscall_resolve_name(rule->syscall), r = 0;
 
 	if (rule->n_forms == 0)
 		return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, number, 0);
+	if (rule->socketcall)
+		r = seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(socketcall), 1,
+				     SCMP_A0(SCMP_CMP_EQ, rule->socketcall));
 	for (size_t i = 0; i < rule->n_forms && r == 0; i++) {
 		const struct b4ns_filter_form *form = &rule->forms[i];
 		struct scmp_arg_cmp tests[ARRAY_SIZE(form->mask)];
@@ -49,19 +54,28 @@ static int add_rule(scmp_filter_ctx filter, const struct b4ns_filter_rule *rule,
 	return r;
 }
 
-EXPORT int b4ns_filter_add_rules(void *scmp_ctx, unsigned int flags)
+static int add_rules(scmp_filter_ctx scmp_ctx, unsigned int flags)
 {
 	const struct b4ns_filter_rule *rule;
 	uint32_t otherwise;
 	int r;
 
-	if (!scmp_ctx || flags & ~FILTER_FLAGS)
-		return -EINVAL;
-	flags = usable_flags(flags);
 	r = seccomp_attr_get(scmp_ctx, SCMP_FLTATR_ACT_DEFAULT, &otherwise);
 	for (unsigned int i = 0; r == 0 && (rule = b4ns_filter_get_rule(flags, i)); i++)
 		r = add_rule(scmp_ctx, rule, otherwise != SCMP_ACT_ALLOW);
 	return r;
+}
+
+EXPORT int b4ns_filter_add_rules(void *scmp_ctx, unsigned int flags)
+{
+	if (!scmp_ctx || flags & ~FILTER_FLAGS)
+		return -EINVAL;
+	flags = usable_flags(flags);
+	/* We write to a caller only in the calls that the flag adds, so without them we never do. */
+	if (flags & B4NS_FILTER_KILLABLE &&
+	    seccomp_attr_set(scmp_ctx, (enum scmp_filter_attr)ATTRIBUTE_KILLABLE, 1) < 0)
+		flags &= ~B4NS_FILTER_KILLABLE;
+	return add_rules(scmp_ctx, flags);
 }
 
 /* seccomp_load() cannot ask for the killable flag before libseccomp 2.6, so we load it ourselves. */
@@ -76,7 +90,7 @@ static int compile(unsigned int flags, int fd)
 	for (size_t i = 0; r == 0 && i < ARRAY_SIZE(companions); i++)
 		if (companions[i].native == seccomp_arch_native())
 			r = seccomp_arch_add(filter, companions[i].other);
-	r = r ?: b4ns_filter_add_rules(filter, flags);
+	r = r ?: add_rules(filter, flags);
 	r = r ?: seccomp_export_bpf(filter, fd);
 	seccomp_release(filter);
 	return r;
@@ -90,14 +104,20 @@ EXPORT int b4ns_filter_install(unsigned int flags)
 	struct sock_fprog program = { .filter = code };
 	int r;
 
+	if (flags & ~FILTER_FLAGS)
+		return -EINVAL;
+	flags = usable_flags(flags);
 	if (fd < 0 || !code)
 		return fd < 0 ? fd : -ENOMEM;
 	r = compile(flags, fd) ?: checked(pread(fd, code, BPF_MAXINSNS * sizeof(*code), 0));
 	if (r < 0)
 		return r;
 	program.len = r / sizeof(*code);
-	if (usable_flags(flags) & B4NS_FILTER_KILLABLE)
+	if (flags & B4NS_FILTER_KILLABLE)
 		how |= SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+	/* A signal that comes before we have received a call then restarts it, and never fails it. */
+	if (kernel_knows_filter_flag(SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV))
+		how |= SECCOMP_FILTER_FLAG_RESTART_BEFORE_RECV;
 	r = sys_seccomp(SECCOMP_SET_MODE_FILTER, how, &program);
 	if (r != -EACCES)
 		return r;

@@ -191,8 +191,10 @@ static int activate(struct listener *listener)
 	pthread_mutex_unlock(&listeners->lock);
 
 	listeners->foreign |= (flags & B4NS_FILTER_FOREIGN) != 0;
-	listeners->unhelpful |= !(flags & B4NS_FILTER_KILLABLE) ||
-				flags & (B4NS_FILTER_FOREIGN | B4NS_FILTER_DIRECT);
+	listeners->any_unhelpful |= !(flags & B4NS_FILTER_KILLABLE) ||
+				    flags & (B4NS_FILTER_FOREIGN | B4NS_FILTER_DIRECT);
+	listeners->any_with_ports |= !(flags & B4NS_FILTER_NO_PORTS);
+	listeners->unhelpful = listeners->any_unhelpful || !listeners->any_with_ports;
 	return 0;
 }
 
@@ -286,7 +288,7 @@ int listeners_add(struct listeners *listeners, int fd, pid_t pid, unsigned int f
 				       .fd = fd_copy(fd),
 				       .pid = pid,
 				       .netns = pid ? proc_open("%d/ns/net", pid) : -1,
-				       .flags = flags,
+				       .flags = filter_flags_in_effect(flags),
 				       .references = 1 };
 	/* Linux 6.6 has it; without it we are only slower. */
 	ioctl(fd, SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);

@@ -6,8 +6,7 @@
 #include "base/loop.h"
 #include "seccomp/calls.h"
 
-#define LISTENER_FLAGS \
-	(B4NS_FILTER_KILLABLE | B4NS_FILTER_DIRECT | B4NS_FILTER_FOREIGN | B4NS_FILTER_PASSIVE)
+#define LISTENER_FLAGS (FILTER_FLAGS | B4NS_FILTER_FOREIGN | B4NS_FILTER_PASSIVE)
 
 /* How many b4ns_container_run() polls itself. The rest go through the loop. */
 #define LISTENERS_POLLED 8
@@ -42,7 +41,8 @@ struct listeners {
 	struct list active;
 	bool use_epoll;
 	bool unhelpful; /* one of them does not let us serve accept */
-	bool foreign;	/* one of them may not show us listen or epoll_create */
+	bool any_unhelpful, any_with_ports;
+	bool foreign; /* one of them may not show us listen or epoll_create */
 	struct call_cache calls;
 };
 

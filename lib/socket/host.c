@@ -7,13 +7,6 @@
 #include "socket/seal.h"
 #include "socket/socket.h"
 
-/* With no program, the call fails after its flags have been checked. */
-static bool knows_filter_flag(unsigned long flag)
-{
-	return sys_seccomp(SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | flag,
-			   NULL) == -EFAULT;
-}
-
 static bool can_open_pidfd(unsigned int flags)
 {
 	scoped_fd pidfd = sys_pidfd_open(getpid(), flags);
@@ -28,10 +21,10 @@ EXPORT unsigned int b4ns_kernel_features(void)
 
 	/* SO_BUF_LOCK came in 5.15, after all else that we cannot do without. */
 	if ((is_shortage(sample) || socket_get(sample, SOL_SOCKET, SO_BUF_LOCK) >= 0) &&
-	    knows_filter_flag(0) && can_open_pidfd(0) && sys_pidfd_getfd(-1, 0) == -EBADF &&
+	    kernel_knows_filter_flag(0) && can_open_pidfd(0) && sys_pidfd_getfd(-1, 0) == -EBADF &&
 	    sys_kcmp(getpid(), getpid(), KCMP_FILES, 0, 0) == 0)
 		features |= B4NS_FEATURE_BASE;
-	if (knows_filter_flag(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV))
+	if (kernel_knows_filter_flag(SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV))
 		features |= B4NS_FEATURE_KILLABLE;
 	if (can_open_pidfd(PIDFD_THREAD))
 		features |= B4NS_FEATURE_THREAD_PIDFD;

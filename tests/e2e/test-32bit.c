@@ -124,3 +124,8 @@ SCENARIO(bad_calls_get_the_kernels_errors, .on = SLIRP | PLAIN)
 {
 	in_both_forms(check_errors);
 }
+
+SCENARIO(client_is_switched_under_a_filter_for_ip_alone, .filter_flags = B4NS_FILTER_IP_ONLY)
+{
+	in_both_forms(check_client);
+}

@@ -316,11 +316,36 @@ SCENARIO(socket_bound_to_a_port_or_device_stays, .on = SLIRP | PLAIN)
 	assert_int_equal(port_of(local_of(fd)), 4321);
 
 	fd = tcp_socket(AF_INET6);
-	ok(bind_to(fd, "::", 0));
+	ok(bind_to(fd, "::", 4322));
 	assert_dials_slowly(fd, FAR6, B4NS_REASON_BOUND);
 
 	fd = tcp_socket(AF_INET);
 	ok(setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, "tap0", 5));
+	assert_dials_slowly(fd, FAR4, B4NS_REASON_BOUND);
+}
+
+SCENARIO(socket_bound_to_any_port_is_switched_and_keeps_its_name, .on = NETWORKS | PLAIN)
+{
+	for (int i = 0; i < 4; i++) {
+		int family = i & 1 && variant != BRIDGE ? AF_INET6 : AF_INET,
+		    fd = tcp_socket(family), port;
+
+		ok(bind_to(fd, i & 2 ? own_ip(family) : family == AF_INET ? "0.0.0.0" : "::", 0));
+		port = port_of(local_of(fd));
+		ok(connect_to(fd, family == AF_INET ? FAR4 : FAR6, FAR_PORT));
+		assert_switched(fd);
+		assert_int_equal(port_of(local_of(fd)), port);
+		assert_string_equal(ip_of(local_of(fd)), own_ip(family));
+		assert_reaches_remote(fd);
+	}
+}
+
+SCENARIO(picked_port_that_the_host_uses_stays_on_the_slow_path, .on = SLIRP | PLAIN)
+{
+	int fd = tcp_socket(AF_INET);
+
+	ok(bind_to(fd, "0.0.0.0", 0));
+	listen_at(HOST, "0.0.0.0", port_of(local_of(fd)));
 	assert_dials_slowly(fd, FAR4, B4NS_REASON_BOUND);
 }
 

@@ -120,6 +120,20 @@ static void unknown_flags_are_refused(void **state)
 	seccomp_release(filter);
 }
 
+static void each_address_length_has_exactly_one_form(void **state)
+{
+	const struct b4ns_filter_rule *rule = b4ns_filter_get_rule(B4NS_FILTER_IP_ONLY, 0);
+
+	assert_string_equal(rule->syscall, "connect");
+	for (uint64_t length = 0; length < 256; length++) {
+		int matches = 0;
+
+		for (unsigned int i = 0; i < rule->n_forms; i++)
+			matches += (length & rule->forms[i].mask[2]) == rule->forms[i].value[2];
+		assert_int_equal(matches, 1);
+	}
+}
+
 static void calls_that_make_no_connection_are_not_trapped(void **state)
 {
 	static const char *const hot[] = {
@@ -479,6 +493,12 @@ static void redirect_to_the_host_itself_needs_a_graft(void **state)
 	}
 }
 
+static void redirect_can_be_checked_without_a_context(void **state)
+{
+	assert_int_equal(b4ns_redirect_remove(NULL, "10.1.1.1:80", NULL), 0);
+	assert_int_equal(b4ns_redirect_remove(NULL, "nowhere", NULL), -EINVAL);
+}
+
 static void malformed_redirect_is_refused(void **state)
 {
 	static const char *const cases[][2] = {
@@ -506,6 +526,7 @@ int main(void)
 		api_test(null_can_be_freed),
 		api_test(unknown_flags_are_refused),
 		api_test(calls_that_make_no_connection_are_not_trapped),
+		api_test(each_address_length_has_exactly_one_form),
 		api_test(our_calls_are_told_from_those_of_other_handlers),
 		api_test(call_is_passed_with_no_container),
 		api_test(old_kernel_is_refused_by_version),
@@ -527,6 +548,7 @@ int main(void)
 		api_test(subnets_are_limited_and_a_failure_adds_none),
 		api_test(outbound_address_must_be_the_hosts),
 		api_test(redirect_to_the_host_itself_needs_a_graft),
+		api_test(redirect_can_be_checked_without_a_context),
 		api_test(malformed_redirect_is_refused),
 	};
 

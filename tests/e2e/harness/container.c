@@ -40,7 +40,7 @@ static int load_with_libseccomp(void)
 	int listener;
 
 	if (variant == MERGED)
-		ok(b4ns_filter_add_rules(filter, 0));
+		ok(b4ns_filter_add_rules(filter, scenario->filter_flags));
 	for (size_t i = 0; variant == FOREIGN && i < LENGTH(foreign); i++)
 		ok(seccomp_rule_add(filter, SCMP_ACT_NOTIFY, foreign[i], 0));
 	ok(seccomp_load(filter));
@@ -54,6 +54,7 @@ static void install_filter(void)
 	unsigned int flags = variant & (UNKILLABLE | FOREIGN | MERGED) ? 0 : B4NS_FILTER_KILLABLE;
 	int listener;
 
+	flags |= scenario->filter_flags;
 	if (scenario->container_flags & B4NS_CONTAINER_DIRECT)
 		flags |= B4NS_FILTER_DIRECT;
 	listener = variant & (FOREIGN | MERGED) ? load_with_libseccomp()

@@ -85,7 +85,7 @@ struct scenario {
 	const char *name;
 	void (*body)(void);
 	unsigned int on; /* a run for each of these variants; SLIRP by default */
-	unsigned int container_flags;
+	unsigned int container_flags, filter_flags;
 	const char *publish;
 	const char *uplink_options; /* for slirp4netns; for pasta, in place of --no-map-gw */
 	void (*prepare)(void);	    /* in EMBEDDER, before it first calls the library */

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Redirects that wait for their target, and calls that an embedder makes meanwhile. */
+#include <sys/stat.h>
+
+#include "harness.h"
+
+#define SERVICE "198.51.100.77"
+
+static void set_silent_targets(struct embedder *self)
+{
+	ok(b4ns_redirect_set(self->ctx, SERVICE ":80", FAR4 ":81," FAR4 ":82", 0, NULL));
+}
+
+static void *connect_to_service(void *fd)
+{
+	connect_to(*(int *)fd, SERVICE, 80);
+	return NULL;
+}
+
+SCENARIO(parked_redirect_leaves_a_reused_descriptor_alone, .set_up = set_silent_targets,
+	 .changes_host = true)
+{
+	int fd = tcp_socket(AF_INET), ends[2];
+	pthread_t caller;
+	struct stat info;
+
+	shell_at(REMOTE, "iptables-nft -A INPUT -p tcp --dport 81:82 -j DROP");
+	ok(pipe(ends));
+	set_timeout(fd, SO_SNDTIMEO, 1000);
+	assert_int_equal(pthread_create(&caller, NULL, connect_to_service, &fd), 0);
+	shell_at(HOST, "until ss -Htn state syn-sent | grep -q :81; do :; done");
+	ok(dup2(ends[0], fd));
+	pthread_join(caller, NULL);
+	ok(fstat(fd, &info));
+	assert_true(S_ISFIFO(info.st_mode));
+}
+
+static enum b4ns_verdict ask_for_the_descriptor(void *self, pid_t tid, const struct sockaddr *to,
+						socklen_t length)
+{
+	ok(b4ns_container_get_fd(((struct embedder *)self)->container));
+	return B4NS_VERDICT_SWITCH;
+}
+
+static void set_policy(struct embedder *self)
+{
+	b4ns_container_set_policy(self->container, ask_for_the_descriptor, self);
+}
+
+SCENARIO(callback_may_ask_for_the_containers_descriptor, .on = DISPATCH, .set_up = set_policy)
+{
+	assert_dials_fast(FAR4);
+}
