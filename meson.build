@@ -1,7 +1,7 @@
 project(
   'libbypass4netns',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'LGPL-2.1-or-later',
   meson_version: '>= 1.0',
   default_options: [

@@ -53,7 +53,7 @@ libb4ns = library(
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libbypass4netns.sym',
   link_depends: symbols,
   link_language: 'c',
-  version: '0.1.0',
+  version: meson.project_version(),
 )
 
 import('pkgconfig').generate(

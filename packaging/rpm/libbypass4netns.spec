@@ -1,5 +1,5 @@
 Name:           libbypass4netns
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Host-speed networking for rootless containers
 License:        LGPL-2.1-or-later
@@ -84,10 +84,17 @@ meson compile -C build -j %{_smp_build_ncpus}
 
 %install
 meson install -C build --no-rebuild --destdir %{buildroot}
+install -D -t %{buildroot}%{_datadir}/b4ns packaging/restart-service
 
 # The other suites need root.
 %check
 meson test -C build --print-errorlogs --suite unit --suite fuzz
+
+%posttrans -n b4ns
+%{_datadir}/b4ns/restart-service b4ns-supervisor.service || :
+
+%posttrans -n b4ns-bypass4netnsd
+%{_datadir}/b4ns/restart-service bypass4netnsd.service || :
 
 %files
 %license COPYING
@@ -111,6 +118,7 @@ meson test -C build --print-errorlogs --suite unit --suite fuzz
 %{_bindir}/b4ns-supervisor
 %{units}/b4ns-supervisor.*
 %{_datadir}/bash-completion/completions/b4ns*
+%{_datadir}/b4ns
 %{_mandir}/man1/b4ns*.1*
 
 %files -n b4ns-etcd
@@ -125,5 +133,8 @@ meson test -C build --print-errorlogs --suite unit --suite fuzz
 %{_mandir}/man1/bypass4netnsd.1*
 
 %changelog
+* Sat Jan 02 2027 libbypass4netns maintainers - 0.2.0-1
+- New release. CHANGELOG.md has the changes and the upgrade steps.
+
 * Sat Jan 02 2027 libbypass4netns maintainers - 0.1.0-1
 - Initial release.

@@ -39,9 +39,29 @@ test_each_function_program_and_command_has_a_manual_page() {
 	done
 }
 
-test_the_abi_keeps_all_that_the_baseline_has() {
+# abi_is_kept [SED_SCRIPT]: as if the baseline had been what the script makes of it
+abi_is_kept() {
 	[ "$(uname -m)" = x86_64 ] || skip "the baseline is for x86-64"
-	"$here/abi" check "$lib/libbypass4netns.so"
+	sed -E "${1:-}" "$here/libbypass4netns.abi" >baseline
+	[ $# = 0 ] || assert_fails cmp -s baseline "$here/libbypass4netns.abi"
+	"$here/abi" check "$lib/libbypass4netns.so" baseline
+}
+
+test_the_abi_keeps_all_that_the_baseline_has() {
+	abi_is_kept
+}
+
+test_the_abi_may_gain_a_function_or_a_constant() {
+	abi_is_kept "/<elf-symbol name='b4ns_ctx_free'/d; /<function-decl name='b4ns_ctx_free'/,/<.function-decl>/d"
+	abi_is_kept "/<enumerator name='B4NS_REASON_UDP'/d"
+}
+
+test_the_abi_may_lose_or_change_nothing() {
+	assert_fails abi_is_kept "s/b4ns_ctx_free/b4ns_ctx_gone/g"
+	assert_fails abi_is_kept "/<function-decl name='b4ns_ctx_free'/{n;d}"
+	assert_fails abi_is_kept "s/(B4NS_REASON_UDP' value=')/\11/"
+	assert_fails abi_is_kept "s/(name='b4ns_error' size-in-bits=')2048/\11024/"
+	assert_fails abi_is_kept "/<class-decl name='b4ns_port'/,/<.class-decl>/s/in-bits='128'/in-bits='144'/"
 }
 
 test_the_library_needs_only_libc_libseccomp_libmnl_and_libnl() {
