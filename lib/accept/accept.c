@@ -9,26 +9,16 @@
 
 #include "caller/holders.h"
 #include "caller/setsockopt.h"
-#include "relay/relay.h"
 #include "socket/socket.h"
 
-/* So many clients in a row may share a doorbell before those from inside have their turn. */
-#define STREAK_MAX 32
-
-struct acceptance {
-	struct request *request;
-	struct service *service;
-	const struct snapshot *listener;
-	uint64_t cookie;
-	int flags; /* accept4's */
-	bool blocking;
-};
-
-/* Returns the caller's new descriptor. @inode is that of @fd, or 0. */
-static int deliver(const struct acceptance *call, int fd, ino_t inode, const struct endpoint *peer)
+/*
+ * Returns the caller's new descriptor. @inode is that of @fd, or 0. The kernel waits here until the
+ * caller has run, and other threads may serve the container meanwhile.
+ */
+static int install(const struct acceptance *call, int fd, ino_t inode, const struct endpoint *peer)
 {
 	struct request *request = call->request;
-	int r = request->args[1] ? request_write_address(request, peer, call->listener->family) : 0;
+	int r = request->args[1] ? request_write_address(request, peer, call->listener.family) : 0;
 	struct stat info = { .st_ino = inode };
 
 	if (r == 0 && (inode || (r = checked(fstat(fd, &info))) == 0)) {
@@ -38,45 +28,48 @@ static int deliver(const struct acceptance *call, int fd, ino_t inode, const str
 	return r;
 }
 
-/*
- * A connection inherits the options that its listener had at some time since its handshake. In a
- * steady stream of clients, no program can tell that from a millisecond before.
- */
-static const struct options *inherited_options(const struct acceptance *call,
-					       const struct client *client)
+/* The same for a socket from the backlog. If even that is denied, the program must accept itself. */
+static int install_inner(const struct acceptance *call, int fd, const struct endpoint *peer)
 {
-	struct inbound *inbound = call->service->inbound;
-	struct inheritance **kept = &inbound->inheritance;
-	struct service *service = call->service;
-	struct options *options;
+	int r = install(call, fd, 0, peer);
 
-	if (!*kept && !(*kept = calloc(1, sizeof(**kept))))
-		return NULL;
-	options = &(*kept)->options;
-	if ((*kept)->cookie == call->cookie &&
-	    (*kept)->read_at > client->arrived - (service_is_steady(service) ? MSEC : 0))
-		return options;
-	(*kept)->cookie = 0;
-	(*kept)->read_at = time_now();
-	if (caller_options(inbound->callers, call->request, call->listener->fd, AF_INET,
-			   USE_INHERITED, options) < 0)
-		return NULL;
-	(*kept)->cookie = call->cookie;
-	service->defers = options_get(options, IPPROTO_TCP, TCP_DEFER_ACCEPT);
-	service->shares_port = options_get(options, SOL_SOCKET, SO_REUSEPORT);
-	return options;
+	if (r != -EACCES)
+		return r;
+	call->service->inbound->installs = INSTALLS_NONE;
+	return ANSWER_CONTINUE;
 }
 
-/* Makes the client's socket look as if the listener had accepted it. */
-static enum b4ns_reason dress(const struct acceptance *call, struct client *client)
+static const struct options *listener_options(const struct acceptance *call,
+					      const struct client *client, struct options *room)
+{
+	struct service *service = call->service;
+	const struct options *recent = recent_options_find(call, client);
+
+	if (recent)
+		return recent;
+	if (caller_options(service->inbound->callers, call->request, call->listener.fd, AF_INET,
+			   USE_INHERITED, room) < 0)
+		return NULL;
+	service->defers = options_get(room, IPPROTO_TCP, TCP_DEFER_ACCEPT);
+	service->shares_port = options_get(room, SOL_SOCKET, SO_REUSEPORT);
+	recent_options_keep(call, room);
+	return room;
+}
+
+/* Makes the client's socket look as if the listener had accepted it, or says why not. */
+static enum b4ns_reason inherit_from_listener(const struct acceptance *call, struct client *client)
 {
 	struct service *service = call->service;
 	struct inbound *inbound = service->inbound;
 	struct label label = { LABEL_LOCAL,
-			       call->listener->family,
+			       call->listener.family,
 			       { inbound->network->address[0], service->key.port } };
-	const struct options *options = inherited_options(call, client);
+	const struct options *options;
+	struct options room;
 
+	if (inbound->installs != INSTALLS_ANY)
+		return B4NS_REASON_NO_ACCESS;
+	options = listener_options(call, client, &room);
 	if (!options)
 		return B4NS_REASON_RESOURCES;
 	if (options->foreign || options_apply(options, client->fd, AF_INET) < 0)
@@ -86,52 +79,64 @@ static enum b4ns_reason dress(const struct acceptance *call, struct client *clie
 		       : B4NS_REASON_NONE;
 }
 
-/* The client is kept until the program surely has it. */
-static int hand_over(const struct acceptance *call, struct client *client, int *far_end)
+/* Gives the program the client's own socket. If that cannot be, the client has a reason afterwards. */
+static int install_client(const struct acceptance *call, struct client *client)
 {
+	struct inbound *inbound = call->service->inbound;
 	bool nonblocking = call->flags & SOCK_NONBLOCK;
 	int r;
 
+	if (!client->reason && !client->from_inside) {
+		client->reason = inherit_from_listener(call, client);
+		shared_doorbell_note_listener(call, !client->reason);
+	}
+	if (client->reason)
+		return -EAGAIN;
 	if (client->nonblocking != nonblocking)
 		socket_set_nonblocking(client->fd, nonblocking);
 	client->nonblocking = nonblocking;
-	r = deliver(call, client->fd, client->inode, &client->peer);
-	(r < 0 ? client_requeue : client_delivered)(client, far_end);
-	return r;
+	r = install(call, client->fd, client->inode, &client->peer);
+	if (r != -EACCES)
+		return r;
+	inbound->installs = MAX(inbound->installs, INSTALLS_CONTAINERS_OWN);
+	client->reason = B4NS_REASON_NO_ACCESS;
+	return -EAGAIN;
 }
 
 /* A relayed client is shown as its doorbell only where its own address would mislead or not fit. */
 static const struct endpoint *shown(const struct acceptance *call, const struct endpoint *real,
-				    const struct endpoint *bell)
+				    const struct endpoint *doorbell)
 {
 	return !ip_is_loopback(&real->ip) &&
-			       (ip_is_v4(&real->ip) || call->listener->family == AF_INET6)
+			       (ip_is_v4(&real->ip) || call->listener.family == AF_INET6)
 		       ? real
-		       : bell;
+		       : doorbell;
 }
 
-static int answer_bell(const struct acceptance *call, struct client *client, int *far_end)
+/*
+ * The program gets the client's socket, or else *@far_end, its doorbell's, which is -1 if it had
+ * none. The client is kept until the program surely has one of them.
+ */
+static int hand_over(const struct acceptance *call, struct client *client, int *far_end)
 {
-	struct service *service = call->service;
 	int r;
 
-	if (!client->reason && !client->native) {
-		client->reason = dress(call, client);
-		service->plain = client->reason || service->defers || service->shares_port
-					 ? 0
-					 : call->cookie;
-	}
-	if (!client->reason)
-		return hand_over(call, client, far_end);
-	r = deliver(call, *far_end, 0, shown(call, &client->peer, &client->bell.from));
+	client_begin_hand_over(client);
+	r = install_client(call, client);
+	if (client->reason && *far_end >= 0)
+		r = install_inner(call, *far_end,
+				  shown(call, &client->peer, &client->doorbell.from));
 	if (r < 0)
 		client_requeue(client, far_end);
-	else
+	else if (client->reason)
 		client_relay(client, client->reason);
+	else
+		client_delivered(client, far_end);
 	return r;
 }
 
-static int pass_native(const struct acceptance *call, int *fd, const struct endpoint *peer)
+/* A connection from the container or a sibling, or one that the relay has taken over already. */
+static int pass_on(const struct acceptance *call, int *fd, const struct endpoint *peer)
 {
 	struct service *service = call->service;
 	struct client *client;
@@ -140,149 +145,156 @@ static int pass_native(const struct acceptance *call, int *fd, const struct endp
 
 	if (relay_find_client(service->inbound->relay, peer, service->key.port, &real))
 		peer = shown(call, &real, peer);
-	r = deliver(call, *fd, 0, peer);
+	r = install_inner(call, *fd, peer);
 	/* It cannot go back into the backlog, so it gets a doorbell like any other. */
-	if (r < 0 && (client = client_new(service, fd, peer))) {
-		client->native = true;
-		client->nonblocking = call->flags & SOCK_NONBLOCK;
-	}
+	if (r < 0 && (client = client_new(service, fd, call->flags & SOCK_NONBLOCK, peer)))
+		client->from_inside = true;
 	return r;
 }
 
-/* The listener's file is the program's too, and there is no flag for one call. */
-static int take_from_backlog(const struct acceptance *call, struct endpoint *peer)
+static bool is_blocking(struct acceptance *call)
 {
-	int listener = call->listener->fd, fd;
+	if (call->blocking < 0)
+		call->blocking = !(fcntl(call->listener.fd, F_GETFL) & O_NONBLOCK);
+	return call->blocking;
+}
 
-	if (!(socket_poll(listener, POLLIN) & POLLIN))
+/*
+ * We must not block, but the listener's file is the program's too, and accept(2) has no flag for
+ * one call. The journal tells our successor if we die before O_NONBLOCK is taken off again.
+ */
+static int take_from_backlog(struct acceptance *call, struct endpoint *peer)
+{
+	int listener = call->listener.fd, fd;
+
+	/* An accept that finds nothing costs ten times as much as asking. */
+	if (call->service->clients.count[CLIENT_ANNOUNCED] == 0 &&
+	    !(socket_poll(listener, POLLIN) & POLLIN))
 		return -EAGAIN;
-	if (call->blocking) {
+	if (is_blocking(call)) {
 		call->request->slot->unblocked = true;
 		socket_set_nonblocking(listener, true);
 	}
 	fd = socket_accept(listener, call->flags & SOCK_NONBLOCK, peer);
-	if (call->blocking) {
+	if (is_blocking(call)) {
 		socket_set_nonblocking(listener, false);
 		call->request->slot->unblocked = false;
 	}
 	return fd;
 }
 
-/* Returns -EAGAIN if no client can do without a doorbell. */
-static int take_unannounced(const struct acceptance *call)
+static int serve_from_backlog(struct acceptance *call)
 {
-	struct service *service = call->service;
-	struct client *client = service->plain == call->cookie ? doorbell_skip(service) : NULL;
-	int none = -1;
-
-	if (!client)
-		return -EAGAIN;
-	client->reason = dress(call, client);
-	if (client->reason || service->defers || service->shares_port) {
-		service->plain = 0;
-		return -EAGAIN;
-	}
-	return hand_over(call, client, &none);
-}
-
-static int serve(const struct acceptance *call)
-{
-	struct service *service = call->service;
-	struct client *client;
 	struct endpoint peer;
-	scoped_fd fd = -1;
-	int r;
+	scoped_fd fd = take_from_backlog(call, &peer);
+	struct client *client;
 
-	/* Each further doorbell would otherwise hold up the backlog for a streak of its own. */
-	if (service->n_rung <= 1 && service->streak++ < STREAK_MAX &&
-	    (r = take_unannounced(call)) != -EAGAIN)
-		return r;
-	service->streak = 0;
-	fd = take_from_backlog(call, &peer);
-	if (fd == -EAGAIN)
-		return take_unannounced(call);
+	if (fd == -EAGAIN || (fd >= 0 && primed_doorbell_misfired(call->service, &peer)))
+		return -EAGAIN;
 	/* The program's own call has the descriptor that we lack. A doorbell is then relayed. */
 	if (fd < 0)
 		return ANSWER_CONTINUE;
-	if (bell_misfired(service, &peer))
-		return take_unannounced(call);
-	client = doorbell_owner(service, &peer);
-	return client ? answer_bell(call, client, &fd) : pass_native(call, &fd, &peer);
+	client = client_of_doorbell(call->service, &peer);
+	return client ? hand_over(call, client, &fd) : pass_on(call, &fd, &peer);
+}
+
+static int serve_unannounced(struct acceptance *call, bool backlog_is_empty)
+{
+	struct client *client = shared_doorbell_next(call, backlog_is_empty);
+
+	return client ? hand_over(call, client, &(int){ -1 }) : -EAGAIN;
+}
+
+/* The middle step alone would do. */
+static int serve(struct acceptance *call)
+{
+	int r = serve_unannounced(call, false);
+
+	if (r == -EAGAIN)
+		r = serve_from_backlog(call);
+	return r == -EAGAIN ? serve_unannounced(call, true) : r;
 }
 
 /* Picks up where a supervisor died. Returns the descriptor that it had installed, or -1. */
-static int recover(struct request *request, const struct snapshot *listener)
+static int recover(const struct acceptance *call)
 {
-	struct journal_slot *slot = request->slot;
+	struct journal_slot *slot = call->request->slot;
 
 	if (slot->unblocked)
-		socket_set_nonblocking(listener->fd, false);
+		socket_set_nonblocking(call->listener.fd, false);
 	slot->unblocked = false;
-	return slot->installing ? holder_find_number(request->tid, slot->installing) : -1;
+	return slot->installing ? holder_find_number(call->request->tid, slot->installing) : -1;
 }
 
-/* Fetches the listener, and returns its service or NULL. The one of the last call is known already. */
-static struct service *identify(struct inbound *inbound, const struct request *request,
-				struct snapshot *socket, uint64_t *cookie)
+/* Fetches the listener, and returns its service or NULL. */
+static struct service *identify(struct inbound *inbound, struct acceptance *call)
 {
-	struct regular *last = &inbound->regular;
+	struct snapshot *socket = &call->listener;
 
-	*socket = (struct snapshot){ .fd = task_fetch(inbound->callers, request,
-						      request_fd(request)) };
-	*cookie = socket_cookie(socket->fd, SO_COOKIE);
-	if (*cookie == 0)
+	socket->fd = task_fetch(inbound->callers, call->request, request_fd(call->request));
+	call->cookie = socket_cookie(socket->fd, SO_COOKIE);
+	if (call->cookie == 0)
 		return NULL;
-	if (*cookie != last->cookie) {
+	if (!last_listener_recall(inbound, call)) {
 		if (snapshot_fill(inbound->callers, socket) < 0 || !snapshot_is_stream(socket) ||
-		    socket->netns != inbound->network->own->cookie)
+		    !inbound->network->own || socket->netns != inbound->network->own->cookie)
 			return NULL;
-		*last = (struct regular){ *cookie, socket->family, socket->local };
+		last_listener_keep(inbound, call);
 	}
-	socket->family = last->family;
-	socket->local = last->local;
 	if (socket_get(socket->fd, SOL_SOCKET, SO_ACCEPTCONN) <= 0 ||
 	    !inbound_reaches(inbound, &socket->local.ip))
 		return NULL;
 	return service_find(inbound, socket->local.port, IPPROTO_TCP);
 }
 
-int accept_try(struct inbound *inbound, struct request *request, struct snapshot *socket)
+static int serve_held(struct acceptance *call)
 {
-	struct acceptance call = { request, .listener = socket, .flags = (int)request->args[3] };
+	struct service *service = call->service;
+	scoped_hold(service);
 	int r;
 
-	if (call.flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC))
-		return ANSWER_CONTINUE;
-	call.service = identify(inbound, request, socket, &call.cookie);
-	if ((r = recover(request, socket)) >= 0)
+	service->accepts = ACCEPTS_TRAPPED;
+	service->accepted_lately = true;
+	r = serve(call);
+	if (r >= 0)
+		pace_note_accept(service);
+	announce_clients(service);
+	if (r != -EAGAIN || !is_blocking(call))
 		return r;
-	if (!call.service)
-		return ANSWER_CONTINUE;
+	/* After an ADDFD, ours or a former supervisor's, the caller's state no longer tells of signals. */
+	return call->request->slot->installing ? ANSWER_CONTINUE : ANSWER_LATER;
+}
 
-	call.blocking = !(fcntl(socket->fd, F_GETFL) & O_NONBLOCK);
-	call.service->untrapped = false;
-	call.service->accepted_lately = true;
-	r = serve(&call);
-	call.service->steady += r >= 0 && !service_is_steady(call.service);
-	if (r != -EAGAIN || !call.blocking)
-		doorbells_ring(call.service);
-	return r == -EAGAIN && call.blocking ? ANSWER_LATER : r;
+int accept_try(struct inbound *inbound, struct acceptance *call)
+{
+	uint64_t expected = call->cookie;
+	int r;
+
+	call->flags = (int)call->request->args[3];
+	call->blocking = call->listener.fd = -1;
+	if (call->flags & ~(SOCK_NONBLOCK | SOCK_CLOEXEC) || inbound->installs == INSTALLS_NONE)
+		return ANSWER_CONTINUE;
+	call->service = identify(inbound, call);
+	if ((r = recover(call)) >= 0)
+		return r;
+	if (expected && call->listener.fd >= 0 && call->cookie != expected)
+		return -EBADF;
+	return call->service ? serve_held(call) : ANSWER_CONTINUE;
 }
 
 int on_accept(struct inbound *inbound, struct request *request)
 {
-	scoped_snapshot socket = { .fd = -1 };
-	struct task *task;
+	struct acceptance call = { request };
+	struct task *task = NULL;
 	int answer;
 
 	if (inbound->by_port.count == 0 || !request_may_write(request))
 		return ANSWER_CONTINUE;
-	answer = accept_try(inbound, request, &socket);
+	answer = accept_try(inbound, &call);
 	if (answer != ANSWER_CONTINUE && task_get(inbound->callers, request, &task) == 0)
 		task->serves = true;
-	/* After a former supervisor's ADDFD, the caller's state no longer tells of signals. */
-	if (answer == ANSWER_LATER &&
-	    (request->slot->installing || waiter_add(inbound, request, socket.fd) < 0))
-		return ANSWER_CONTINUE;
+	if (answer == ANSWER_LATER && (!task || waiter_add(inbound, &call, task->process->pid) < 0))
+		answer = ANSWER_CONTINUE;
+	snapshot_drop(&call.listener);
 	return answer;
 }

@@ -1,134 +1,214 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A connection on its way to the program, and the three ways in which that ends. */
+#include "accept/client.h"
 
 #include "accept/inbound.h"
-
-#include "relay/relay.h"
 #include "socket/socket.h"
 
-static void on_first_byte(struct watch *watch, uint32_t events);
+/* An untrapped accept that resets its client at once looks like a listener that has closed. */
+#define DOORBELLS_LOST_MAX 3
 
-struct client *client_new(struct service *service, int *fd, const struct endpoint *peer)
+static void on_ready(struct watch *watch, uint32_t events);
+
+void client_queues_init(struct client_queues *queues)
+{
+	for (size_t i = 0; i < CLIENT_QUEUES; i++)
+		list_init(&queues->in[i]);
+}
+
+struct client *client_first(struct service *service, enum client_state state)
+{
+	return list_first(&service->clients.in[state], struct client, link);
+}
+
+/* The kernel can have moved a doorbell on before we have heard of it. */
+struct client *client_of_doorbell(struct service *service, const struct endpoint *from)
+{
+	for (int state = CLIENT_ANNOUNCED; state > CLIENT_WAITING; state--)
+		list_for_each(struct client, client, &service->clients.in[state], link)
+			if (endpoint_equal(&client->doorbell.from, from))
+				return client;
+	return NULL;
+}
+
+/* The descriptor whose event ends the client's state, or -1. */
+static int watched(const struct client *client)
+{
+	if (client->state == CLIENT_RINGING)
+		return client->doorbell.fd;
+	return client->state == CLIENT_SILENT ? client->fd : -1;
+}
+
+/* Every change of state comes through here. A client that waits again has waited longest. */
+static void move(struct client *client, enum client_state state)
+{
+	struct client_queues *queues = &client->service->clients;
+	struct loop *loop = client->service->inbound->loop;
+
+	if (watched(client) >= 0)
+		loop_remove(loop, watched(client));
+	if (client->state < CLIENT_QUEUES)
+		queues->count[client->state]--;
+	list_remove(&client->link);
+
+	client->state = state;
+	/* Without the memory to watch it, the patrol does. */
+	if (watched(client) >= 0 &&
+	    loop_add(loop, watched(client), state == CLIENT_RINGING ? EPOLLOUT : EPOLLIN,
+		     &client->watch) < 0)
+		client->state = state = CLIENT_ANNOUNCED;
+	if (state < CLIENT_QUEUES) {
+		queues->count[state]++;
+		(state == CLIENT_WAITING ? list_prepend : list_append)(&queues->in[state],
+								       &client->link);
+	}
+}
+
+struct client *client_new(struct service *service, int *fd, bool nonblocking,
+			  const struct endpoint *peer)
 {
 	struct client *client = malloc(sizeof(*client));
 
 	if (!client)
 		return NULL;
-	*client = (struct client){ .service = service,
-				   .fd = fd_take(fd),
-				   .nonblocking = true,
-				   .peer = *peer,
-				   .arrived = time_now(),
-				   .bell.fd = -1,
-				   .readable.ready = on_first_byte };
-	list_append(&service->waiting, &client->link);
-	service->n_clients++;
+	*client = (struct client){
+		CLIENT_WAITING,	       .service = service,	   .watch.ready = on_ready,
+		.fd = fd_take(fd),     .nonblocking = nonblocking, .peer = *peer,
+		.arrived = time_now(), .doorbell.fd = -1
+	};
+	list_append(&service->clients.in[CLIENT_WAITING], &client->link);
+	service->clients.count[CLIENT_WAITING]++;
+	service->clients.total++;
 	service->inbound->n_clients++;
 	return client;
 }
 
-static void stop_awaiting_byte(struct client *client)
+void client_rung(struct client *client, bool answered)
 {
-	if (client->awaits_first_byte) {
-		loop_remove(client->service->inbound->loop, client->fd);
-		client->service->n_silent--;
-	}
-	client->awaits_first_byte = false;
-}
+	struct service *service = client->service;
 
-/* Takes the client out of its queue. */
-static void unlink_client(struct client *client)
-{
-	stop_awaiting_byte(client);
-	client->service->n_rung -= client->bell.fd >= 0;
-	list_remove(&client->link);
-}
-
-static void client_free(struct client *client)
-{
-	client->service->n_clients--;
-	client->service->inbound->n_clients--;
-	socket_abort(&client->bell.fd);
-	socket_abort(&client->fd);
-	free(client);
-}
-
-void client_refuse(struct client *client, enum b4ns_reason reason)
-{
-	report_path(client->service->inbound->reporter, B4NS_PATH_IN_REFUSED, reason,
-		    &client->peer);
-	unlink_client(client);
-	client_free(client);
-}
-
-void client_relay(struct client *client, enum b4ns_reason reason)
-{
-	struct inbound *inbound = client->service->inbound;
-	struct relay_order order = { &client->fd, &client->bell.fd };
-	int r;
-
-	unlink_client(client);
-	/* As with the engines' forwarders, the host's loopback appears as the container's address. */
-	if (!ip_is_loopback(&client->peer.ip)) {
-		order.name = (struct relay_name){ client->bell.from, client->service->key.port };
-		order.client = client->peer;
-		names_expect(inbound->callers, true);
-	}
-	if (client->sent_first_byte)
-		recv(client->fd, NULL, 1, MSG_TRUNC | MSG_DONTWAIT);
-	socket_set_nonblocking(client->fd, true);
-	r = relay_add_tcp(inbound->relay, &order);
-	if (r < 0 || !client->native)
-		report_path(inbound->reporter, r < 0 ? B4NS_PATH_IN_REFUSED : B4NS_PATH_IN_RELAYED,
-			    r < 0 ? B4NS_REASON_RESOURCES : reason, &client->peer);
-	client_free(client);
-}
-
-void client_delivered(struct client *client, int *far_end)
-{
-	if (!client->native)
-		report_path(client->service->inbound->reporter, B4NS_PATH_IN_SWITCHED,
-			    B4NS_REASON_NONE, &client->peer);
-	unlink_client(client);
-	bell_retire(client->service, &client->bell, far_end);
-	fd_drop(&client->fd);
-	client_free(client);
-}
-
-void client_requeue(struct client *client, int *far_end)
-{
-	unlink_client(client);
-	bell_retire(client->service, &client->bell, far_end);
-	client->sent_first_byte = false;
-	list_prepend(&client->service->waiting, &client->link);
+	if (!answered)
+		move(client, CLIENT_RINGING);
+	else if (!inbound_serves_accept(service->inbound) || service->accepts == ACCEPTS_UNTRAPPED)
+		client_relay(client, client->reason ?: B4NS_REASON_ACCEPT_UNTRAPPED);
+	else if (service->defers)
+		client_deferred(client);
+	else
+		move(client, CLIENT_ANNOUNCED);
 }
 
 /*
  * Under TCP_DEFER_ACCEPT the listener waits for data. The doorbell sends the client's own first
  * byte, so that the stream is whole if it has to be relayed after all.
  */
-void client_pass_first_byte(struct client *client)
+void client_deferred(struct client *client)
 {
-	struct service *service = client->service;
 	char byte;
 	int r = checked(recv(client->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT));
 
-	if (r == -EAGAIN) {
-		if (!client->awaits_first_byte &&
-		    loop_add(service->inbound->loop, client->fd, EPOLLIN, &client->readable) == 0) {
-			client->awaits_first_byte = true;
-			service->n_silent++;
-		}
-		return;
-	}
-	stop_awaiting_byte(client);
 	if (r == 1)
-		client->sent_first_byte = send(client->bell.fd, &byte, 1, MSG_NOSIGNAL) == 1;
+		client->sent_first_byte = send(client->doorbell.fd, &byte, 1, MSG_NOSIGNAL) == 1;
+	if (r == 1 || r == -EAGAIN)
+		move(client, r == 1 ? CLIENT_ANNOUNCED : CLIENT_SILENT);
 	else
 		client_relay(client, client->reason ?: B4NS_REASON_SOCKET_OPTION);
 }
 
-static void on_first_byte(struct watch *watch, uint32_t events)
+/*
+ * A listener that closes resets its backlog. Nothing of the client's has been read yet, so another
+ * listener on the port, such as that of a reloaded server, can still have it.
+ */
+void client_lost_doorbell(struct client *client)
 {
-	client_pass_first_byte(container_of(watch, struct client, readable));
+	if (++client->doorbells_lost > DOORBELLS_LOST_MAX) {
+		client_refuse(client, B4NS_REASON_NO_LISTENER);
+		return;
+	}
+	client_requeue(client, &(int){ -1 });
+}
+
+static void on_ready(struct watch *watch, uint32_t events)
+{
+	struct client *client = container_of(watch, struct client, watch);
+
+	if (client->state == CLIENT_SILENT)
+		client_deferred(client);
+	else if (events & EPOLLERR &&
+		 doorbell_fate(client->service, &client->doorbell) == FATE_LOST)
+		client_refuse(client, B4NS_REASON_NO_LISTENER);
+	else
+		client_rung(client, true);
+}
+
+void client_checked(struct client *client)
+{
+	move(client, client->state);
+}
+
+void client_take_doorbell(struct client *client, struct client *from)
+{
+	move(client, CLIENT_ANNOUNCED);
+	move(from, CLIENT_WAITING);
+	client->doorbell = doorbell_take(&from->doorbell);
+}
+
+void client_begin_hand_over(struct client *client)
+{
+	move(client, CLIENT_HANDING_OVER);
+}
+
+void client_requeue(struct client *client, int *far_end)
+{
+	move(client, CLIENT_WAITING);
+	doorbell_retire(client->service, &client->doorbell, far_end);
+	client->sent_first_byte = false;
+}
+
+/* What it still has is reset. */
+static void client_free(struct client *client, enum b4ns_path path, enum b4ns_reason reason)
+{
+	struct inbound *inbound = client->service->inbound;
+
+	if (!client->from_inside || path == B4NS_PATH_IN_REFUSED)
+		report_path(inbound->reporter, path, reason, &client->peer);
+	client->service->clients.total--;
+	inbound->n_clients--;
+	doorbell_abort(&client->doorbell);
+	socket_abort(&client->fd);
+	free(client);
+}
+
+void client_delivered(struct client *client, int *far_end)
+{
+	doorbell_retire(client->service, &client->doorbell, far_end);
+	fd_drop(&client->fd);
+	client_free(client, B4NS_PATH_IN_SWITCHED, B4NS_REASON_NONE);
+}
+
+void client_relay(struct client *client, enum b4ns_reason reason)
+{
+	struct inbound *inbound = client->service->inbound;
+	struct relay_order order = { &client->fd, &client->doorbell.fd };
+
+	move(client, CLIENT_HANDING_OVER);
+	/* As with the engines' forwarders, the host's loopback appears as the container's address. */
+	if (!ip_is_loopback(&client->peer.ip)) {
+		order.name =
+			(struct relay_name){ client->doorbell.from, client->service->key.port };
+		order.client = client->peer;
+		names_expect(inbound->callers, true);
+	}
+	if (client->sent_first_byte)
+		recv(client->fd, NULL, 1, MSG_TRUNC | MSG_DONTWAIT);
+	if (!client->nonblocking)
+		socket_set_nonblocking(client->fd, true);
+	if (relay_add_tcp(inbound->relay, &order) < 0)
+		client_free(client, B4NS_PATH_IN_REFUSED, B4NS_REASON_RESOURCES);
+	else
+		client_free(client, B4NS_PATH_IN_RELAYED, reason);
+}
+
+void client_refuse(struct client *client, enum b4ns_reason reason)
+{
+	move(client, CLIENT_HANDING_OVER);
+	client_free(client, B4NS_PATH_IN_REFUSED, reason);
 }

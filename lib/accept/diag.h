@@ -16,9 +16,11 @@ typedef void (*diag_listener_fn)(void *userdata, const struct listener_info *lis
 int diag_listeners(struct mnl_socket *diag, uint16_t port, diag_listener_fn fn, void *userdata);
 
 enum fate {
+	FATE_UNANSWERED,
 	FATE_QUEUED,
 	FATE_HALF_OPEN, /* under TCP_DEFER_ACCEPT, until a byte comes */
 	FATE_ACCEPTED,
+	FATE_LOST, /* refused, or reset without a word */
 };
 
 /* What has become of the server's end of a connection. */

@@ -4,22 +4,29 @@
 /*
  * Published ports: the switch at accept. The container's listener stays as it is.
  *
- *	gate.c		takes a client from the host's listener, and seals its socket if it can
- *	doorbell.c	connects to the container's listener, so that the program calls accept
+ *	host_listener.c	takes a client from the host's socket, and seals it if it can
+ *	client.c	keeps the client's state, from there until the program or the relay has it
+ *	announce.c	rings a doorbell (doorbell.c) for it, so that the program calls accept
  *	accept.c	gives the program the client's socket in place of the doorbell's
  *	waiters.c	keeps blocking accepts until then
- *	service.c	opens a port's gates while the container listens on it
- *	census.c	learns of that from sock_diag, as listen.c does from the call
+ *	service.c	opens a port on the host while the container listens on it
+ *	listener_scan.c	learns of that from sock_diag, as listen.c does from the call
+ *	shortcuts/	save system calls under load, and change no result
+ *
+ * All of it runs under the container's lock, which request_install() may drop. Whoever can get
+ * there holds its service, and trusts nothing else that it has read before.
  */
 
-#include "accept/bell.h"
+#include "accept/client.h"
 #include "accept/diag.h"
+#include "accept/shortcuts/shortcuts.h"
+#include "accept/waiters.h"
 #include "base/map.h"
 #include "caller/callers.h"
 #include "publish/ports.h"
 #include "relay/relay.h"
 
-struct gate;
+struct host_listener;
 
 struct inbound {
 	struct loop *loop;
@@ -31,44 +38,33 @@ struct inbound {
 	bool exports;
 	/* The container has its ports, and they are about to be opened for the first time. */
 	void (*started)(struct inbound *inbound);
-	void (*gate_closing)(struct inbound *inbound, struct gate *gate);
+	void (*host_listener_closing)(struct inbound *inbound, struct host_listener *outer);
 
 	unsigned int generation;
 	bool synced, left;
 	struct map by_port;
 	struct list services;
-	size_t n_exported;
+	size_t n_exported, n_clients;
 	struct mnl_socket *diag;
 	struct timer recheck;
 	int64_t rechecked_at;
 
-	/* Services with clients, and how often they are looked at. */
+	/* What a security module has refused us. */
+	bool cannot_fetch;
+	enum {
+		INSTALLS_ANY,
+		INSTALLS_CONTAINERS_OWN, /* SELinux: the program may not use the host's sockets */
+		INSTALLS_NONE,
+	} installs;
+
+	/* Services with clients, and how often announce.c looks at them. */
 	struct list busy;
 	struct timer patrol;
 	int64_t patrol_period;
-	size_t n_clients;
 
-	struct bells bells;
-
-	/* The listener that was last accepted from. Its name can change only before a listen. */
-	struct regular {
-		uint64_t cookie;
-		int family;
-		struct endpoint local;
-	} regular;
-
-	/* The options of the listener that was last accepted from. */
-	struct inheritance {
-		uint64_t cookie;
-		int64_t read_at;
-		struct options options;
-	} * inheritance;
-
-	struct list waiters;
-	int listeners; /* an epoll of those that they wait for */
-	struct watch listeners_ready;
-	struct timer waiters_check;
-	int64_t last_parked;
+	struct doorbells doorbells;
+	struct waiters waiters;
+	struct shortcuts shortcuts;
 };
 
 /* One port of the container that is published. */
@@ -78,25 +74,29 @@ struct service {
 	struct service_key {
 		uint16_t port, protocol;
 	} key;
-	struct list link, gates;
+	struct list link, host_listeners;
+	unsigned int holds; /* one of them while it is published */
 
 	bool listens[2]; /* by family, at the container's address */
 	int backlog;
+	bool defers, shares_port; /* TCP_DEFER_ACCEPT, SO_REUSEPORT */
 
-	/* What the program's accepts have shown. */
-	uint64_t plain; /* the cookie of a listener that gets every doorbell, and at once */
-	bool defers, shares_port;
-	bool untrapped, accepted_lately;
-	unsigned int streak; /* accepts since the backlog's last turn */
-	unsigned int steady; /* accepts since the last lull */
-
-	struct list waiting, rung, busy_link;
-	size_t n_clients, n_rung, n_silent;
+	/* Who took the last doorbell since the program's listen(2). */
+	enum {
+		ACCEPTS_UNKNOWN,
+		ACCEPTS_TRAPPED,
+		ACCEPTS_UNTRAPPED, /* io_uring, or a call that we had let continue */
+	} accepts;
+	bool accepted_lately; /* since the last patrol */
 	bool throttled;
+
+	struct client_queues clients;
+	struct list busy_link;
+	struct service_pace pace;
 };
 
 /* One host socket that leads to a service. */
-struct gate {
+struct host_listener {
 	struct list link;
 	struct watch watch;
 	struct service *service;
@@ -105,93 +105,77 @@ struct gate {
 	struct udp_source *udp;
 };
 
-/* A connection on its way to the program. */
-struct client {
-	struct list link;
+/* One accept(2) on a service's listener. */
+struct acceptance {
+	struct request *request;
 	struct service *service;
-	int fd;
-	ino_t inode; /* once it is labelled */
-	bool nonblocking;
-	struct endpoint peer;
-	int64_t arrived;
-	enum b4ns_reason reason; /* why it cannot be handed over */
-	bool native;		 /* it came from the container's listener, and is not counted */
-
-	struct bell bell;
-	bool sent_first_byte, awaits_first_byte;
-	struct watch readable;
+	struct snapshot listener; /* with our copy of it */
+	uint64_t cookie;
+	int flags;    /* accept4's */
+	int blocking; /* -1 until it has been asked */
 };
 
 void inbound_init(struct inbound *inbound);
 void inbound_clear(struct inbound *inbound);
 
-/* Brings the gates in line with the publish map. */
+/* Brings the services in line with the publish map. */
 void inbound_sync(struct inbound *inbound);
 
 /* Says that a listener may have gone. */
 void inbound_recheck(struct inbound *inbound);
 
-/* Says that the program is calling listen(2), and whether we were unable to see on what. */
-void inbound_expect_listener(struct inbound *inbound, bool unseen);
+/* Says that the program is calling listen(2). @error tells why we could not fetch its socket. */
+void inbound_expect_listener(struct inbound *inbound, int error);
 void inbound_listen(struct inbound *inbound, struct request *request, struct snapshot *socket);
 
 int on_accept(struct inbound *inbound, struct request *request);
 
-/* Whether clients have been coming without a lull of some milliseconds. */
-static inline bool service_is_steady(const struct service *service)
-{
-	return service->steady >= 64;
-}
-
 /* service.c */
 struct service *service_find(struct inbound *inbound, uint16_t port, int protocol);
 struct service *service_get(struct inbound *inbound, uint16_t port, int protocol);
-void service_free(struct service *service);
+void service_unpublish(struct service *service);
 void service_note_listener(struct service *service, const struct listener_info *listener);
-void service_update_gates(struct service *service);
+void service_update_ports(struct service *service);
+
+/* Keeps a service in memory to the end of the scope, though it may lose its ports meanwhile. */
+void service_release(struct service **service);
+#define scoped_hold(held) \
+	__attribute__((cleanup(service_release), unused)) struct service *hold = \
+		((held)->holds++, (held))
+
 bool inbound_is_served(const struct inbound *inbound);
+bool inbound_sees_listen(const struct inbound *inbound);
+bool inbound_serves_accept(const struct inbound *inbound);
 
 /* Whether a socket of the container's that is bound to @ip gets what is sent to its address. */
 bool inbound_reaches(struct inbound *inbound, const struct ip *ip);
 
-/* census.c */
-void census_init(struct inbound *inbound);
+/* listener_scan.c */
+void listener_scan_init(struct inbound *inbound);
 struct service *service_claim(struct inbound *inbound, uint16_t port, int protocol);
 void service_rediscover(struct service *service);
 struct mnl_socket *inbound_diag(struct inbound *inbound);
 
-/* gate.c */
-bool gate_new(struct service *service, struct port *port);
-int gate_open(struct gate *gate);
-void gate_free(struct gate *gate);
-void gates_throttle(struct service *service, bool throttled);
+/* host_listener.c */
+bool host_listener_new(struct service *service, struct port *port);
+int host_listener_open(struct host_listener *outer);
+void host_listener_free(struct host_listener *outer);
 
-/* client.c */
-struct client *client_new(struct service *service, int *fd, const struct endpoint *peer);
-void client_requeue(struct client *client, int *far_end);
-void client_pass_first_byte(struct client *client);
+/* Leaves new clients in the host's backlog, until the next patrol at the latest. */
+void host_listeners_throttle(struct service *service, bool throttled);
 
-/* Each of these frees the client. */
-void client_relay(struct client *client, enum b4ns_reason reason);
-void client_refuse(struct client *client, enum b4ns_reason reason);
-void client_delivered(struct client *client, int *far_end);
+/* announce.c */
+void announce_init(struct inbound *inbound);
 
-/* doorbell.c. Rings for as many waiting clients as is useful. */
-void doorbells_ring(struct service *service);
-struct client *doorbell_owner(struct service *service, const struct endpoint *from);
+/* Rings for as many waiting clients as is useful. */
+void announce_clients(struct service *service);
+void announce_patrol_soon(struct service *service);
 
-/* The client that is next, if it can do without a doorbell of its own. */
-struct client *doorbell_skip(struct service *service);
-void doorbells_patrol_soon(struct service *service);
-void doorbells_init(struct inbound *inbound);
+/* Passes on, or refuses, every client of a service that is about to be freed. */
+void announce_last(struct service *service);
 
-/* accept.c. Returns ANSWER_LATER if the caller would block, and then its listener in @socket. */
-int accept_try(struct inbound *inbound, struct request *request, struct snapshot *socket);
-
-/* waiters.c */
-void waiters_init(struct inbound *inbound);
-void waiters_clear(struct inbound *inbound);
-int waiter_add(struct inbound *inbound, struct request *request, int listener);
-
-/* Serves those that wait for the listener with this cookie, while there is something for them. */
-void waiters_serve(struct inbound *inbound, uint64_t cookie);
+/*
+ * accept.c. Returns ANSWER_LATER if the caller would block. Either way @call has our copy of the
+ * listener, for the caller to drop. A cookie that is set beforehand names the listener to expect.
+ */
+int accept_try(struct inbound *inbound, struct acceptance *call);

@@ -51,21 +51,28 @@ void inbound_listen(struct inbound *inbound, struct request *request, struct sna
 								socket_get(socket->fd, IPPROTO_IPV6,
 									   IPV6_V6ONLY) == 0,
 								backlog < 0 ? INT_MAX : backlog });
-	service->plain = service->steady = 0;
-	bell_unprime(service);
-	service->untrapped = false;
+	pace_note_listen(service);
+	service->accepts = ACCEPTS_UNKNOWN;
 	service->defers = socket_get(socket->fd, IPPROTO_TCP, TCP_DEFER_ACCEPT) > 0;
 	service->shares_port = socket_get(socket->fd, SOL_SOCKET, SO_REUSEPORT) > 0;
-	service_update_gates(service);
+	service_update_ports(service);
 	if (exports)
 		report_change(inbound->reporter);
 	if (task_get(inbound->callers, request, &task) == 0)
 		task->serves = true;
 }
 
-void inbound_expect_listener(struct inbound *inbound, bool unseen)
+/* Under Yama 3 or SELinux's deny_ptrace no socket can be fetched. Any port may then be meant. */
+void inbound_expect_listener(struct inbound *inbound, int error)
 {
-	inbound->regular.cookie = 0;
-	if (unseen)
+	bool denied = error == -EPERM || error == -EACCES;
+
+	last_listener_forget(inbound);
+	if (denied && !inbound->cannot_fetch) {
+		inbound->cannot_fetch = true;
+		list_for_each(struct service, service, &inbound->services, link)
+			service_update_ports(service);
+	}
+	if (denied || is_shortage(error))
 		timer_start(inbound->loop, &inbound->recheck, 100 * MSEC);
 }

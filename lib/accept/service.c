@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The container's ports that are published, and which of their gates are open. */
+/* The container's ports that are published, and which of them are open on the host. */
 
 #include "accept/inbound.h"
 
@@ -7,9 +7,10 @@ void inbound_init(struct inbound *inbound)
 {
 	inbound->by_port = MAP_OF(struct service, map_link, key);
 	list_init(&inbound->services);
-	census_init(inbound);
-	doorbells_init(inbound);
-	waiters_init(inbound);
+	listener_scan_init(inbound);
+	announce_init(inbound);
+	doorbells_init(&inbound->doorbells);
+	waiters_init(&inbound->waiters);
 }
 
 struct service *service_find(struct inbound *inbound, uint16_t port, int protocol)
@@ -25,9 +26,9 @@ struct service *service_get(struct inbound *inbound, uint16_t port, int protocol
 		return service;
 	service->inbound = inbound;
 	service->key = (struct service_key){ port, protocol };
-	list_init(&service->gates);
-	list_init(&service->waiting);
-	list_init(&service->rung);
+	list_init(&service->host_listeners);
+	client_queues_init(&service->clients);
+	service->holds = 1;
 	if (map_add(&inbound->by_port, service) < 0) {
 		free(service);
 		return NULL;
@@ -36,26 +37,22 @@ struct service *service_get(struct inbound *inbound, uint16_t port, int protocol
 	return service;
 }
 
-/* A client that has come this far is still passed on. */
-void service_free(struct service *service)
+void service_release(struct service **service)
 {
-	struct inbound *inbound = service->inbound;
+	if (--(*service)->holds > 0)
+		return;
+	announce_last(*service);
+	doorbells_forget(*service);
+	free(*service);
+}
 
-	list_for_each(struct gate, gate, &service->gates, link)
-		gate_free(gate);
-	if (!inbound->left) {
-		service->untrapped = true;
-		doorbells_ring(service);
-	}
-	list_for_each(struct client, client, &service->waiting, link)
-		client_refuse(client, B4NS_REASON_NO_LISTENER);
-	list_for_each(struct client, client, &service->rung, link)
-		(inbound->left ? client_refuse : client_relay)(client, B4NS_REASON_NO_LISTENER);
-	bell_unprime(service);
-	list_remove(&service->busy_link);
+void service_unpublish(struct service *service)
+{
+	list_for_each(struct host_listener, outer, &service->host_listeners, link)
+		host_listener_free(outer);
 	list_remove(&service->link);
-	map_remove(&inbound->by_port, service);
-	free(service);
+	map_remove(&service->inbound->by_port, service);
+	service_release(&service);
 }
 
 void inbound_clear(struct inbound *inbound)
@@ -63,51 +60,49 @@ void inbound_clear(struct inbound *inbound)
 	inbound->left = true;
 	ports_leave(&inbound->owner);
 	list_for_each(struct service, service, &inbound->services, link)
-		service_free(service);
+		service_unpublish(service);
 	map_clear(&inbound->by_port, NULL);
-	waiters_clear(inbound);
+	waiters_clear(&inbound->waiters);
 	netlink_close(&inbound->diag);
-	free(inbound->inheritance);
-	inbound->inheritance = NULL;
+	recent_options_clear(inbound);
 }
 
-static bool should_be_open(const struct gate *gate)
+static bool should_be_open(const struct host_listener *outer)
 {
-	const struct service *service = gate->service;
+	const struct service *service = outer->service;
 
-	if (gate->port->protocol == IPPROTO_UDP)
+	if (outer->port->protocol == IPPROTO_UDP)
 		return true;
-	if (gate->loans > 0)
+	if (outer->loans > 0)
 		return false;
 	/* We cannot stop a service manager's socket from listening, so its clients need an answer. */
-	if (listeners_may_miss_listen(service->inbound->callers->listeners) ||
-	    gate->port->flags & B4NS_PORT_ACTIVATED)
+	if (!inbound_sees_listen(service->inbound) || outer->port->flags & B4NS_PORT_ACTIVATED)
 		return true;
 	/* IPv6 clients can be relayed to a server that has only IPv4. */
-	return service->listens[0] || (service->listens[1] && !ip_is_v4(&gate->port->host.ip));
+	return service->listens[0] || (service->listens[1] && !ip_is_v4(&outer->port->host.ip));
 }
 
-void service_update_gates(struct service *service)
+void service_update_ports(struct service *service)
 {
 	struct inbound *inbound = service->inbound;
 	bool withdrawn = false;
 
-	list_for_each(struct gate, gate, &service->gates, link) {
+	list_for_each(struct host_listener, outer, &service->host_listeners, link) {
 		int r = 0;
 
-		if (should_be_open(gate)) {
-			r = gate_open(gate);
-		} else if (gate->port->flags & B4NS_PORT_EXPORTED && !service->listens[1]) {
-			port_withdraw(&inbound->owner, gate->port);
+		if (should_be_open(outer)) {
+			r = host_listener_open(outer);
+		} else if (outer->port->flags & B4NS_PORT_EXPORTED && !service->listens[1]) {
+			port_withdraw(&inbound->owner, outer->port);
 			withdrawn = true;
 		} else {
-			port_close(&inbound->owner, gate->port);
+			port_close(&inbound->owner, outer->port);
 		}
 		if (r == 0)
 			continue;
 		errno = -r;
 		report(inbound->reporter, LOG_WARNING, "cannot serve %s: %m",
-		       endpoint_format(&gate->port->host).text);
+		       endpoint_format(&outer->port->host).text);
 		if (is_shortage(r))
 			timer_start(inbound->loop, &inbound->recheck, SEC);
 	}
@@ -137,4 +132,14 @@ void service_note_listener(struct service *service, const struct listener_info *
 bool inbound_is_served(const struct inbound *inbound)
 {
 	return inbound->network->own && !inbound->network->is_host && !inbound->left;
+}
+
+bool inbound_sees_listen(const struct inbound *inbound)
+{
+	return !listeners_may_miss_listen(inbound->callers->listeners) && !inbound->cannot_fetch;
+}
+
+bool inbound_serves_accept(const struct inbound *inbound)
+{
+	return !inbound->callers->listeners->unhelpful && inbound->installs != INSTALLS_NONE;
 }

@@ -11,7 +11,7 @@ static int on_listen(struct b4ns_container *container, struct request *request)
 	scoped_snapshot socket = { .fd = -1 };
 	int r = snapshot_take(&container->callers, request, &socket);
 
-	inbound_expect_listener(&container->inbound, is_shortage(r));
+	inbound_expect_listener(&container->inbound, r);
 	if (r < 0 || !snapshot_is_stream(&socket) || !request_is_live(request))
 		return ANSWER_CONTINUE;
 	if (socket.is_ours && direct_listen(&container->direct, &socket))

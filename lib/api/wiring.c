@@ -35,9 +35,9 @@ static void on_inbound_started(struct inbound *inbound)
 	direct_resume(&WHOLE(inbound)->direct);
 }
 
-static void on_gate_closing(struct inbound *inbound, struct gate *gate)
+static void on_host_listener_closing(struct inbound *inbound, struct host_listener *outer)
 {
-	direct_forget_gate(&WHOLE(inbound)->direct, gate);
+	direct_forget_host_listener(&WHOLE(inbound)->direct, outer);
 }
 
 static bool consult_probes(struct outbound *outbound, const struct endpoint *to,
@@ -82,7 +82,7 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 							flags & B4NS_CONTAINER_NO_SHARED_PORTS },
 				     .exports = flags & B4NS_CONTAINER_EXPORT,
 				     .started = on_inbound_started,
-				     .gate_closing = on_gate_closing };
+				     .host_listener_closing = on_host_listener_closing };
 	container->outbound = (struct outbound){ loop,
 						 reporter,
 						 network,

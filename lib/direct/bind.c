@@ -14,48 +14,50 @@
 
 #define PRIVILEGED_PORTS 1024
 
-static struct gate *find_gate(struct service *service, int family, const struct gate *twin)
+static struct host_listener *find_host_listener(struct service *service, int family,
+						const struct host_listener *twin)
 {
-	list_for_each(struct gate, gate, &service->gates, link) {
-		const struct port *port = gate->port;
+	list_for_each(struct host_listener, outer, &service->host_listeners, link) {
+		const struct port *port = outer->port;
 
 		if (ip_family(&port->host.ip) != family ||
 		    port->flags & (B4NS_PORT_EXPORTED | B4NS_PORT_ACTIVATED))
 			continue;
 		if (!twin || (ip_is_any(&port->host.ip) && ip_is_any(&twin->port->host.ip) &&
 			      port->host.port == twin->port->host.port))
-			return gate;
+			return outer;
 	}
 	return NULL;
 }
 
 /* One socket can stand for one host port, in both families. Others stay relayed. */
-static bool borrow_gates(struct stand_in *stand_in, struct service *service, bool v6only)
+static bool borrow_ports(struct stand_in *stand_in, struct service *service, bool v6only)
 {
 	const struct ip *ip = &stand_in->local.ip;
-	struct gate **gates = stand_in->gates;
+	struct host_listener **outers = stand_in->outers;
 
 	if (ip_is_v4(ip) || (ip_is_any(ip) && !v6only))
-		gates[0] = find_gate(service, AF_INET, NULL);
+		outers[0] = find_host_listener(service, AF_INET, NULL);
 	if (!ip_is_v4(ip))
-		gates[1] = find_gate(service, AF_INET6, gates[0]);
-	for (size_t i = 0; i < ARRAY_SIZE(stand_in->gates); i++) {
-		if (gates[i]) {
-			gates[i]->loans++;
-			stand_in->host = gates[i]->port->host;
+		outers[1] = find_host_listener(service, AF_INET6, outers[0]);
+	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++) {
+		if (outers[i]) {
+			outers[i]->loans++;
+			stand_in->host = outers[i]->port->host;
 		}
 	}
-	stand_in->dual_stack = gates[0] && gates[1];
-	service_update_gates(service);
-	return gates[0] || gates[1];
+	stand_in->dual_stack = outers[0] && outers[1];
+	service_update_ports(service);
+	return outers[0] || outers[1];
 }
 
 /* Two sockets can be bound to one port, and one of them listen, if both have SO_REUSEADDR. */
 static void allow_neighbour(const struct stand_in *stand_in, bool allowed)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(stand_in->gates); i++)
-		if (stand_in->gates[i])
-			socket_set(stand_in->gates[i]->port->fd, SOL_SOCKET, SO_REUSEADDR, allowed);
+	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++)
+		if (stand_in->outers[i])
+			socket_set(stand_in->outers[i]->port->fd, SOL_SOCKET, SO_REUSEADDR,
+				   allowed);
 }
 
 /*
@@ -170,12 +172,12 @@ static enum b4ns_reason try_switch(struct direct *direct, const struct request *
 	r = stand_in_new(direct, socket, local, &stand_in);
 	if (r < 0)
 		return is_shortage(r) ? B4NS_REASON_RESOURCES : B4NS_REASON_BOUND;
-	reason = borrow_gates(stand_in, service, v6only)
+	reason = borrow_ports(stand_in, service, v6only)
 			 ? switch_socket(direct, request, socket, stand_in)
 			 : B4NS_REASON_HOST_ROUTE;
 	if (reason) {
 		stand_in_free(stand_in);
-		service_update_gates(service);
+		service_update_ports(service);
 	}
 	return reason;
 }
@@ -225,7 +227,7 @@ static struct stand_in *stand_in_again(struct direct *direct, const struct snaps
 
 	if (!service || stand_in_new(direct, socket, local, &stand_in) < 0)
 		return NULL;
-	if (borrow_gates(stand_in, service, v6only) && stand_in->host.port == socket->local.port)
+	if (borrow_ports(stand_in, service, v6only) && stand_in->host.port == socket->local.port)
 		return stand_in;
 	stand_in_free(stand_in);
 	return NULL;

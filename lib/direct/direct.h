@@ -42,7 +42,7 @@ struct stand_in {
 	struct door *door;
 	struct endpoint host;
 	bool dual_stack;
-	struct gate *gates[2];
+	struct host_listener *outers[2];
 	int witness; /* an epoll of the program's sockets */
 };
 
@@ -60,7 +60,7 @@ bool direct_listen(struct direct *direct, const struct snapshot *socket);
 /* The name of a connection that such a socket has accepted. Its kind is LABEL_NONE for any other. */
 struct label direct_label(struct direct *direct, const struct snapshot *socket);
 
-void direct_forget_gate(struct direct *direct, struct gate *gate);
+void direct_forget_host_listener(struct direct *direct, struct host_listener *outer);
 
 /* In direct/stand_in.c. */
 int stand_in_new(struct direct *direct, const struct snapshot *socket, const struct endpoint *local,

@@ -39,11 +39,11 @@ void stand_in_free(struct stand_in *stand_in)
 	probe_close_door(direct->probes, stand_in->door);
 	if (stand_in->udp)
 		relay_remove_udp(direct->relay, stand_in->udp);
-	for (size_t i = 0; i < ARRAY_SIZE(stand_in->gates); i++) {
-		struct gate *gate = stand_in->gates[i];
+	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++) {
+		struct host_listener *outer = stand_in->outers[i];
 
-		if (gate && --gate->loans == 0 && gate->port->protocol == IPPROTO_TCP)
-			socket_set(gate->port->fd, SOL_SOCKET, SO_REUSEADDR, 0);
+		if (outer && --outer->loans == 0 && outer->port->protocol == IPPROTO_TCP)
+			socket_set(outer->port->fd, SOL_SOCKET, SO_REUSEADDR, 0);
 	}
 	list_remove(&stand_in->link);
 	fd_drop(&stand_in->fd);
@@ -52,14 +52,14 @@ void stand_in_free(struct stand_in *stand_in)
 }
 
 /* The program keeps its host socket: there is no taking that back. */
-void direct_forget_gate(struct direct *direct, struct gate *gate)
+void direct_forget_host_listener(struct direct *direct, struct host_listener *outer)
 {
-	if (gate->loans == 0)
+	if (outer->loans == 0)
 		return;
 	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link)
-		for (size_t i = 0; i < ARRAY_SIZE(stand_in->gates); i++)
-			if (stand_in->gates[i] == gate)
-				stand_in->gates[i] = NULL;
+		for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++)
+			if (stand_in->outers[i] == outer)
+				stand_in->outers[i] = NULL;
 }
 
 struct endpoint direct_target(struct direct *direct, const struct endpoint *host, int family,

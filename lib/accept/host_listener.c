@@ -3,27 +3,25 @@
 
 #include "accept/inbound.h"
 
-#include "relay/relay.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 
 #define BURST 32
-#define ENOUGH 6
 
 /* Further clients wait in the host's backlog. */
 #define SERVICE_CLIENTS_MAX 1024
 #define CONTAINER_CLIENTS_MAX 4096
 
-void gates_throttle(struct service *service, bool throttled)
+void host_listeners_throttle(struct service *service, bool throttled)
 {
 	if (service->throttled == throttled)
 		return;
 	service->throttled = throttled;
-	list_for_each(struct gate, gate, &service->gates, link)
-		loop_modify(service->inbound->loop, gate->port->fd, throttled ? 0 : EPOLLIN,
-			    &gate->watch);
+	list_for_each(struct host_listener, outer, &service->host_listeners, link)
+		loop_modify(service->inbound->loop, outer->port->fd, throttled ? 0 : EPOLLIN,
+			    &outer->watch);
 	if (throttled)
-		doorbells_patrol_soon(service);
+		announce_patrol_soon(service);
 }
 
 /* The listener's IP_PKTINFO makes the kernel tell where the handshake came in. */
@@ -52,18 +50,18 @@ struct batch {
 };
 
 /* The program gets the client's socket only if it could have dialled that client on a host socket. */
-static enum b4ns_reason seal_client(const struct gate *gate, const struct client *client,
+static enum b4ns_reason seal_client(const struct host_listener *outer, const struct client *client,
 				    struct batch *batch)
 {
-	struct inbound *inbound = gate->service->inbound;
+	struct inbound *inbound = outer->service->inbound;
 	struct endpoint peer = { client->peer.ip };
 
 	if (ip_is_loopback(&peer.ip))
 		return B4NS_REASON_LOOPBACK_CLIENT;
 	/* It has no port of its own, so a link-local bind could move it to another device. */
-	if (!ip_is_v4(&gate->port->host.ip))
+	if (!ip_is_v4(&outer->port->host.ip))
 		return B4NS_REASON_IPV6_CLIENT;
-	if (inbound->callers->listeners->unhelpful)
+	if (!inbound_serves_accept(inbound))
 		return B4NS_REASON_ACCEPT_UNTRAPPED;
 	if (!ip_equal(&batch->asked, &peer.ip))
 		*batch = (struct batch){ peer.ip, network_ask_client(inbound->network, &peer) };
@@ -76,34 +74,35 @@ static enum b4ns_reason seal_client(const struct gate *gate, const struct client
 }
 
 /* Returns false when there is no more to take for now. */
-static bool admit(struct gate *gate, struct batch *batch)
+static bool admit(struct host_listener *outer, struct batch *batch)
 {
-	struct service *service = gate->service;
+	struct service *service = outer->service;
 	struct inbound *inbound = service->inbound;
 	struct client *client;
 	struct endpoint peer;
 	int fd = -ENOBUFS;
 
-	if (service->n_clients < SERVICE_CLIENTS_MAX && inbound->n_clients < CONTAINER_CLIENTS_MAX)
-		fd = socket_accept(gate->port->fd, true, &peer);
+	if (service->clients.total < SERVICE_CLIENTS_MAX &&
+	    inbound->n_clients < CONTAINER_CLIENTS_MAX)
+		fd = socket_accept(outer->port->fd, true, &peer);
 	if (fd < 0) {
 		if (fd != -EAGAIN && is_shortage(fd))
-			gates_throttle(service, true);
+			host_listeners_throttle(service, true);
 		return false;
 	}
-	if (gate->port->flags & B4NS_PORT_EXPORTED &&
+	if (outer->port->flags & B4NS_PORT_EXPORTED &&
 	    !ports_admit_peer(inbound->owner.table, &peer.ip)) {
 		report_path(inbound->reporter, B4NS_PATH_IN_REFUSED, B4NS_REASON_NOT_A_PEER, &peer);
 		socket_abort(&fd);
 		return true;
 	}
-	client = client_new(service, &fd, &peer);
+	client = client_new(service, &fd, true, &peer);
 	if (!client) {
 		report_path(inbound->reporter, B4NS_PATH_IN_REFUSED, B4NS_REASON_RESOURCES, &peer);
 		socket_abort(&fd);
 		return false;
 	}
-	client->reason = seal_client(gate, client, batch);
+	client->reason = seal_client(outer, client, batch);
 	return true;
 }
 
@@ -118,52 +117,52 @@ static int backlog_length(int listener)
 
 static void on_ready(struct watch *watch, uint32_t events)
 {
-	struct gate *gate = container_of(watch, struct gate, watch);
-	struct service *service = gate->service;
-	int waiting = backlog_length(gate->port->fd);
+	struct host_listener *outer = container_of(watch, struct host_listener, watch);
+	struct service *service = outer->service;
+	int waiting = backlog_length(outer->port->fd);
 	struct batch batch = { 0 };
+	scoped_hold(service);
 
-	for (int i = 0; i < MIN(MAX(waiting, 1), BURST) && admit(gate, &batch); i++)
+	for (int i = 0; i < MIN(MAX(waiting, 1), BURST) && admit(outer, &batch); i++)
 		continue;
-	if (service->plain && !list_empty(&service->inbound->waiters))
-		waiters_serve(service->inbound, service->plain);
-	doorbells_ring(service);
-	/* A busy server has enough to go on with, and clients are cheaper to take in batches. */
-	if (service_is_steady(service) && service->plain && service->n_clients >= ENOUGH)
-		gates_throttle(service, true);
+	shared_doorbell_serve_waiters(service);
+	announce_clients(service);
+	batching_pause(service);
 }
 
-bool gate_new(struct service *service, struct port *port)
+bool host_listener_new(struct service *service, struct port *port)
 {
-	struct gate *gate = malloc(sizeof(*gate));
+	struct host_listener *outer = malloc(sizeof(*outer));
 
-	if (!gate)
+	if (!outer)
 		return false;
-	*gate = (struct gate){ .watch.ready = on_ready, .service = service, .port = port };
-	list_append(&service->gates, &gate->link);
+	*outer =
+		(struct host_listener){ .watch.ready = on_ready, .service = service, .port = port };
+	list_append(&service->host_listeners, &outer->link);
 	return true;
 }
 
-int gate_open(struct gate *gate)
+int host_listener_open(struct host_listener *outer)
 {
-	struct inbound *inbound = gate->service->inbound;
+	struct inbound *inbound = outer->service->inbound;
 
-	if (gate->port->protocol == IPPROTO_UDP)
-		return gate->udp ? 0 : relay_add_udp_port(inbound->relay, gate->port, &gate->udp);
-	/* It opens unthrottled, and all gates of a service are alike in that. */
-	gates_throttle(gate->service, false);
-	return port_open(&inbound->owner, gate->port, inbound->loop, &gate->watch);
+	if (outer->port->protocol == IPPROTO_UDP)
+		return outer->udp ? 0
+				  : relay_add_udp_port(inbound->relay, outer->port, &outer->udp);
+	/* It opens unthrottled, and all host listeners of a service are alike in that. */
+	host_listeners_throttle(outer->service, false);
+	return port_open(&inbound->owner, outer->port, inbound->loop, &outer->watch);
 }
 
-void gate_free(struct gate *gate)
+void host_listener_free(struct host_listener *outer)
 {
-	struct inbound *inbound = gate->service->inbound;
+	struct inbound *inbound = outer->service->inbound;
 
-	inbound->gate_closing(inbound, gate);
-	list_remove(&gate->link);
-	if (gate->udp)
-		relay_remove_udp(inbound->relay, gate->udp);
+	inbound->host_listener_closing(inbound, outer);
+	list_remove(&outer->link);
+	if (outer->udp)
+		relay_remove_udp(inbound->relay, outer->udp);
 	else
-		port_release(inbound->owner.table, gate->port);
-	free(gate);
+		port_release(inbound->owner.table, outer->port);
+	free(outer);
 }

@@ -16,134 +16,133 @@ struct mnl_socket *inbound_diag(struct inbound *inbound)
 }
 
 /* What one dump of the container's listeners has found. */
-struct census {
+struct listener_scan {
 	struct inbound *inbound;
 	struct listener_info *listeners;
 	size_t count;
 	int error;
 };
 
-static void count_listener(void *userdata, const struct listener_info *listener)
+static void note_listener(void *userdata, const struct listener_info *listener)
 {
-	struct census *census = userdata;
+	struct listener_scan *scan = userdata;
 	struct listener_info *entry;
 
-	if (!inbound_reaches(census->inbound, &listener->local.ip))
+	if (!inbound_reaches(scan->inbound, &listener->local.ip))
 		return;
-	entry = ARRAY_APPEND(census->listeners, census->count);
+	entry = ARRAY_APPEND(scan->listeners, scan->count);
 	if (entry)
 		*entry = *listener;
 	else
-		census->error = -ENOMEM;
+		scan->error = -ENOMEM;
 }
 
-static int take_census(struct census *census, uint16_t port)
+static int take_scan(struct listener_scan *scan, uint16_t port)
 {
-	struct mnl_socket *diag = inbound_diag(census->inbound);
-	int r = diag ? diag_listeners(diag, port, count_listener, census) ?: census->error
-		     : -EMFILE;
+	struct mnl_socket *diag = inbound_diag(scan->inbound);
+	int r = diag ? diag_listeners(diag, port, note_listener, scan) ?: scan->error : -EMFILE;
 
 	if (is_shortage(r))
-		timer_start(census->inbound->loop, &census->inbound->recheck, SEC);
+		timer_start(scan->inbound->loop, &scan->inbound->recheck, SEC);
 	return r;
 }
 
 /* Without sock_diag, what listen(2) has told us stands. */
 void service_rediscover(struct service *service)
 {
-	struct census census = { service->inbound };
+	struct listener_scan scan = { service->inbound };
 
-	if (take_census(&census, service->key.port) == 0) {
+	if (take_scan(&scan, service->key.port) == 0) {
 		service->listens[0] = service->listens[1] = false;
-		for (size_t i = 0; i < census.count; i++)
-			service_note_listener(service, &census.listeners[i]);
+		for (size_t i = 0; i < scan.count; i++)
+			service_note_listener(service, &scan.listeners[i]);
 	}
-	free(census.listeners);
-	service_update_gates(service);
+	free(scan.listeners);
+	service_update_ports(service);
 }
 
 /* Which vacant ports the container is to take. */
-struct wish {
+struct wanted_ports {
 	struct inbound *inbound;
 	uint8_t ports[(UINT16_MAX + 1) / 8];
 	bool failed;
 };
 
-static void wish_for(struct wish *wish, uint16_t port)
+static void want(struct wanted_ports *wanted, uint16_t port)
 {
-	wish->ports[port / 8] |= 1 << port % 8;
+	wanted->ports[port / 8] |= 1 << port % 8;
 }
 
 static bool on_offer(void *userdata, struct port *port)
 {
-	struct wish *wish = userdata;
-	struct inbound *inbound = wish->inbound;
+	struct wanted_ports *wanted = userdata;
+	struct inbound *inbound = wanted->inbound;
 	uint16_t number = port->container_port;
 	struct service *service;
 
 	if (!port->owner && port->protocol == IPPROTO_TCP &&
-	    !inbound->callers->listeners->foreign && !(wish->ports[number / 8] & 1 << number % 8))
+	    !inbound->callers->listeners->foreign && !(wanted->ports[number / 8] & 1 << number % 8))
 		return false;
 	service = service_get(inbound, number, port->protocol);
-	if (service && gate_new(service, port))
+	if (service && host_listener_new(service, port))
 		return true;
-	wish->failed = true;
+	wanted->failed = true;
 	return false;
 }
 
-static void take_ports(struct wish *wish)
+static void take_ports(struct wanted_ports *wanted)
 {
-	struct inbound *inbound = wish->inbound;
+	struct inbound *inbound = wanted->inbound;
 
-	if (ports_offer(&inbound->owner, on_offer, wish) > 0)
+	if (ports_offer(&inbound->owner, on_offer, wanted) > 0)
 		report_change(inbound->reporter);
-	if (wish->failed)
+	if (wanted->failed)
 		timer_start(inbound->loop, &inbound->recheck, SEC);
 }
 
-static void drop_lost_gates(struct inbound *inbound)
+static void drop_lost_ports(struct inbound *inbound)
 {
 	inbound->n_exported = 0;
 	list_for_each(struct service, service, &inbound->services, link) {
-		list_for_each(struct gate, gate, &service->gates, link) {
-			if (!port_belongs_to(&inbound->owner, gate->port))
-				gate_free(gate);
-			else if (gate->port->flags & B4NS_PORT_EXPORTED)
-				inbound->n_exported += ip_is_v4(&gate->port->host.ip);
+		list_for_each(struct host_listener, outer, &service->host_listeners, link) {
+			if (!port_belongs_to(&inbound->owner, outer->port))
+				host_listener_free(outer);
+			else if (outer->port->flags & B4NS_PORT_EXPORTED)
+				inbound->n_exported += ip_is_v4(&outer->port->host.ip);
 		}
-		if (list_empty(&service->gates))
-			service_free(service);
+		if (list_empty(&service->host_listeners))
+			service_unpublish(service);
 	}
 }
 
-static void survey_all(struct inbound *inbound)
+static void scan_all(struct inbound *inbound)
 {
-	struct census census = { inbound };
-	struct wish wish = { inbound };
-	bool counted = false;
+	struct listener_scan scan = { inbound };
+	struct wanted_ports wanted = { inbound };
+	bool scanned = false;
 
-	drop_lost_gates(inbound);
-	take_ports(&wish);
+	drop_lost_ports(inbound);
+	take_ports(&wanted);
 	if (inbound->by_port.count > 0 || inbound->owner.table->n_vacant > 0)
-		counted = take_census(&census, 0) == 0;
-	for (size_t i = 0; i < census.count; i++)
-		wish_for(&wish, census.listeners[i].local.port);
-	if (census.count > 0)
-		take_ports(&wish);
+		scanned = take_scan(&scan, 0) == 0;
+	for (size_t i = 0; i < scan.count; i++)
+		want(&wanted, scan.listeners[i].local.port);
+	if (scan.count > 0)
+		take_ports(&wanted);
 
 	list_for_each(struct service, service, &inbound->services, link)
-		if (counted)
+		if (scanned)
 			service->listens[0] = service->listens[1] = false;
-	for (size_t i = 0; i < census.count; i++) {
+	for (size_t i = 0; i < scan.count; i++) {
 		struct service *service =
-			service_find(inbound, census.listeners[i].local.port, IPPROTO_TCP);
+			service_find(inbound, scan.listeners[i].local.port, IPPROTO_TCP);
 
 		if (service)
-			service_note_listener(service, &census.listeners[i]);
+			service_note_listener(service, &scan.listeners[i]);
 	}
-	free(census.listeners);
+	free(scan.listeners);
 	list_for_each(struct service, service, &inbound->services, link)
-		service_update_gates(service);
+		service_update_ports(service);
 }
 
 void inbound_sync(struct inbound *inbound)
@@ -158,10 +157,10 @@ void inbound_sync(struct inbound *inbound)
 	inbound->synced = true;
 	inbound->generation = inbound->owner.table->generation;
 	if (first) {
-		take_ports(&(struct wish){ inbound });
+		take_ports(&(struct wanted_ports){ inbound });
 		inbound->started(inbound);
 	}
-	survey_all(inbound);
+	scan_all(inbound);
 }
 
 static void on_recheck(struct timer *timer)
@@ -169,10 +168,10 @@ static void on_recheck(struct timer *timer)
 	struct inbound *inbound = container_of(timer, struct inbound, recheck);
 
 	if (inbound_is_served(inbound))
-		survey_all(inbound);
+		scan_all(inbound);
 }
 
-void census_init(struct inbound *inbound)
+void listener_scan_init(struct inbound *inbound)
 {
 	inbound->recheck.expired = on_recheck;
 }
@@ -193,10 +192,10 @@ struct service *service_claim(struct inbound *inbound, uint16_t port, int protoc
 	inbound_sync(inbound);
 	if (inbound_is_served(inbound) && inbound->owner.table->n_vacant > 0 &&
 	    protocol == IPPROTO_TCP) {
-		struct wish wish = { inbound };
+		struct wanted_ports wanted = { inbound };
 
-		wish_for(&wish, port);
-		take_ports(&wish);
+		want(&wanted, port);
+		take_ports(&wanted);
 	}
 	return service_find(inbound, port, protocol);
 }

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * While the program deals with one client, we do most of the handshake for the next. With
+ * TCP_QUICKACK off, the kernel holds back the last ACK, so the listener knows nothing of that
+ * doorbell. Turning the option on sends it.
+ */
+
+#include "accept/inbound.h"
+
+#include "socket/socket.h"
+
+void primed_doorbell_prepare(struct service *service, const struct doorbell *model)
+{
+	struct shortcuts *shortcuts = &service->inbound->shortcuts;
+
+	if (pace_is_steady(service) && service->pace.sole_listener && service->clients.total == 0 &&
+	    !shortcuts->primed_for &&
+	    doorbell_connect(service, model, true, &shortcuts->primed) == 0)
+		shortcuts->primed_for = service;
+}
+
+/* If the listener has gone meanwhile, the ACK is answered by a reset, which the patrol finds. */
+bool primed_doorbell_fire(struct service *service, const struct doorbell *model,
+			  struct doorbell *ret)
+{
+	struct shortcuts *shortcuts = &service->inbound->shortcuts;
+
+	if (shortcuts->primed_for != service ||
+	    !ip_equal(&shortcuts->primed.from.ip, &model->from.ip))
+		return false;
+	socket_set(shortcuts->primed.fd, IPPROTO_TCP, TCP_QUICKACK, 1);
+	*ret = doorbell_take(&shortcuts->primed);
+	shortcuts->primed_for = NULL;
+	return true;
+}
+
+/* Whether a connection is the primed doorbell, whose ACK the kernel sends by itself after 200 ms. */
+bool primed_doorbell_misfired(struct service *service, const struct endpoint *from)
+{
+	const struct shortcuts *shortcuts = &service->inbound->shortcuts;
+
+	if (shortcuts->primed_for != service || !endpoint_equal(&shortcuts->primed.from, from))
+		return false;
+	primed_doorbell_drop(service);
+	return true;
+}
+
+void primed_doorbell_drop(struct service *service)
+{
+	struct shortcuts *shortcuts = &service->inbound->shortcuts;
+
+	if (shortcuts->primed_for != service)
+		return;
+	shortcuts->primed_for = NULL;
+	doorbell_abort(&shortcuts->primed);
+}
