@@ -5,6 +5,7 @@ Summary:        Host-speed networking for rootless containers
 License:        LGPL-2.1-or-later
 Source0:        %{name}-%{version}.tar.xz
 
+BuildRequires:  containers-common
 BuildRequires:  gawk
 BuildRequires:  gcc
 BuildRequires:  meson >= 1.0
