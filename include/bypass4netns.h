@@ -203,12 +203,14 @@ void b4ns_ctx_free(struct b4ns_ctx *ctx);
  * @B4NS_CONTAINER_EXPORT: publish each TCP port that it listens on, at a free host port that
  *	serves only the addresses given to b4ns_publish_set_peers()
  * @B4NS_CONTAINER_NO_SHARED_PORTS: it never takes a port that was published with no container
+ * @B4NS_CONTAINER_POD: other nodes' pods reach it through b4ns_pods_listen()
  */
 enum b4ns_container_flag {
 	B4NS_CONTAINER_DIRECT = 1 << 0,
 	B4NS_CONTAINER_NESTED = 1 << 1,
 	B4NS_CONTAINER_EXPORT = 1 << 2,
 	B4NS_CONTAINER_NO_SHARED_PORTS = 1 << 3,
+	B4NS_CONTAINER_POD = 1 << 4,
 };
 
 /**
@@ -697,6 +699,53 @@ int b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char *target
  */
 int b4ns_redirect_remove(struct b4ns_ctx *ctx, const char *from, struct b4ns_error *err);
 
+/* ---- Pods on several nodes ---- */
+
+/**
+ * b4ns_pods_listen() - let other nodes' pods reach this context's pods on host sockets (set-up)
+ * @address: the IPv4 address at which the other nodes reach this one
+ * @port: or 0 for any free one
+ *
+ * A pod is a container with B4NS_CONTAINER_POD, or a namespace in one with B4NS_CONTAINER_NESTED.
+ * Its node is the namespace at the other end of its veth.  A connection is switched only where both
+ * nodes would pass it untouched through a VXLAN, Geneve or IPIP device, which it otherwise takes.
+ * The port serves the addresses given to b4ns_publish_set_peers().  This starts a thread.
+ *
+ * Return: 0, -EINVAL, -EALREADY, -EADDRINUSE, -EACCES, -EMFILE or -ENOMEM.
+ * Since: 0.2
+ */
+int b4ns_pods_listen(struct b4ns_ctx *ctx, const char *address, unsigned int port,
+		     struct b4ns_error *err);
+
+/**
+ * typedef b4ns_pod_fn - sees one pod's address; non-zero stops the walk
+ * @contact: IP:PORT/KEY, for the other nodes.  Whoever knows the key can pose as any pod.
+ */
+typedef int (*b4ns_pod_fn)(void *userdata, const char *pod, const char *contact);
+
+/**
+ * b4ns_pods_foreach() - list this context's pods (any thread)
+ *
+ * The change callback says when to list them again.  So does freeing a container.
+ *
+ * Return: 0, or what stopped the walk.
+ * Since: 0.2
+ */
+int b4ns_pods_foreach(struct b4ns_ctx *ctx, b4ns_pod_fn fn, void *userdata);
+
+/**
+ * b4ns_pods_set() - say where another node's pod is (any thread)
+ * @ctx: or NULL, only to check the entry
+ * @contact: as that node's b4ns_pods_foreach() gave it; or NULL, to forget @pod
+ *
+ * The table holds 1,000,000 pods.
+ *
+ * Return: 0, -EINVAL, -E2BIG or -ENOMEM.
+ * Since: 0.2
+ */
+int b4ns_pods_set(struct b4ns_ctx *ctx, const char *pod, const char *contact,
+		  struct b4ns_error *err);
+
 /* ---- Counters ---- */
 
 /** enum b4ns_path - what became of a connection; later versions may add to the end */
@@ -747,6 +796,8 @@ enum b4ns_reason {
 	B4NS_REASON_GRAFT,
 	B4NS_REASON_UDP,
 	B4NS_REASON_OWN_ADDRESS,
+	B4NS_REASON_NODE_DECLINED,
+	B4NS_REASON_NODE_SILENT,
 };
 
 /**

@@ -12,6 +12,7 @@ subdir('names')
 subdir('accept')
 subdir('connect')
 subdir('direct')
+subdir('pods')
 subdir('api')
 
 dependencies = [threads, libseccomp, dependency('libmnl'), dependency('libnl-route-3.0')]

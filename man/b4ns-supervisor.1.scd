@@ -81,6 +81,10 @@ no_new_privs, under a seccomp filter of their own.
 	Register the published ports in etcd under this node's address, and
 	redirect connections to other nodes' containers.
 
+*--pod-port* _PORT_
+	The TCP port at which other nodes reach this node's pods; by default, any
+	free one. See *bypass4netns-cni*(8).
+
 *--etcd-cacert* _FILE_, *--etcd-cert* _FILE_, *--etcd-key* _FILE_
 	The authority to trust, and the client's certificate and key.
 

@@ -67,6 +67,10 @@ static enum b4ns_reason inherit_from_listener(const struct acceptance *call, str
 	const struct options *options;
 	struct options room;
 
+	if (client->is_visitor) {
+		label.kind = LABEL_VISITOR;
+		label.endpoint.ip = client->peer.ip;
+	}
 	if (inbound->installs != INSTALLS_ANY)
 		return B4NS_REASON_NO_ACCESS;
 	options = listener_options(call, client, &room);
@@ -244,7 +248,7 @@ static struct service *identify(struct inbound *inbound, struct acceptance *call
 	if (socket_get(socket->fd, SOL_SOCKET, SO_ACCEPTCONN) <= 0 ||
 	    !inbound_reaches(inbound, &socket->local.ip))
 		return NULL;
-	return service_find(inbound, socket->local.port, IPPROTO_TCP);
+	return service_of_pod(inbound, socket->local.port);
 }
 
 static int serve_held(struct acceptance *call)
@@ -288,7 +292,7 @@ int on_accept(struct inbound *inbound, struct request *request)
 	struct task *task = NULL;
 	int answer;
 
-	if (inbound->by_port.count == 0 || !request_may_write(request))
+	if ((inbound->by_port.count == 0 && !inbound->is_pod) || !request_may_write(request))
 		return ANSWER_CONTINUE;
 	answer = accept_try(inbound, &call);
 	if (answer != ANSWER_CONTINUE && task_get(inbound->callers, request, &task) == 0)

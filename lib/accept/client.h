@@ -38,6 +38,7 @@ struct client {
 	int64_t arrived;
 	enum b4ns_reason reason; /* why it cannot be handed over */
 	bool from_inside;	 /* it came from the container's listener, and is not counted */
+	bool is_visitor;	 /* @peer is another node's pod, and not the socket's own peer */
 
 	struct doorbell doorbell;
 	bool sent_first_byte;

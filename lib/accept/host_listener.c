@@ -43,6 +43,15 @@ static int arrival_device(int fd)
 	return info.ipi_ifindex;
 }
 
+enum b4ns_reason host_client_seal(int fd, const struct answer *answer)
+{
+	if (answer->reason)
+		return answer->reason;
+	if (arrival_device(fd) != answer->device)
+		return B4NS_REASON_ASYMMETRIC_ROUTE;
+	return seal_apply(fd, answer->device) < 0 ? B4NS_REASON_HOST_ROUTE : B4NS_REASON_NONE;
+}
+
 /* Clients that were all waiting when the question was asked can share its answer. */
 struct batch {
 	struct ip asked;
@@ -65,12 +74,13 @@ static enum b4ns_reason seal_client(const struct host_listener *outer, const str
 		return B4NS_REASON_ACCEPT_UNTRAPPED;
 	if (!ip_equal(&batch->asked, &peer.ip))
 		*batch = (struct batch){ peer.ip, network_ask_client(inbound->network, &peer) };
-	if (batch->answer.reason)
-		return batch->answer.reason;
-	if (arrival_device(client->fd) != batch->answer.device)
-		return B4NS_REASON_ASYMMETRIC_ROUTE;
-	return seal_apply(client->fd, batch->answer.device) < 0 ? B4NS_REASON_HOST_ROUTE
-								: B4NS_REASON_NONE;
+	return host_client_seal(client->fd, &batch->answer);
+}
+
+bool service_has_room(const struct service *service)
+{
+	return service->clients.total < SERVICE_CLIENTS_MAX &&
+	       service->inbound->n_clients < CONTAINER_CLIENTS_MAX;
 }
 
 /* Returns false when there is no more to take for now. */
@@ -82,8 +92,7 @@ static bool admit(struct host_listener *outer, struct batch *batch)
 	struct endpoint peer;
 	int fd = -ENOBUFS;
 
-	if (service->clients.total < SERVICE_CLIENTS_MAX &&
-	    inbound->n_clients < CONTAINER_CLIENTS_MAX)
+	if (service_has_room(service))
 		fd = socket_accept(outer->port->fd, true, &peer);
 	if (fd < 0) {
 		if (fd != -EAGAIN && is_shortage(fd))

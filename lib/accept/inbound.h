@@ -11,6 +11,7 @@
  *	waiters.c	keeps blocking accepts until then
  *	service.c	opens a port on the host while the container listens on it
  *	listener_scan.c	learns of that from sock_diag, as listen.c does from the call
+ *	visitors.c	lets in clients from other nodes' pods
  *	shortcuts/	save system calls under load, and change no result
  *
  * All of it runs under the container's lock, which request_install() may drop. Whoever can get
@@ -35,7 +36,7 @@ struct inbound {
 	struct callers *callers;
 	struct relay *relay;
 	struct port_owner owner;
-	bool exports;
+	bool exports, is_pod;
 	/* The container has its ports, and they are about to be opened for the first time. */
 	void (*started)(struct inbound *inbound);
 	void (*host_listener_closing)(struct inbound *inbound, struct host_listener *outer);
@@ -67,7 +68,7 @@ struct inbound {
 	struct shortcuts shortcuts;
 };
 
-/* One port of the container that is published. */
+/* One port of the container that is published; in a pod, each that listens. */
 struct service {
 	struct inbound *inbound;
 	struct map_link map_link;
@@ -160,9 +161,25 @@ struct mnl_socket *inbound_diag(struct inbound *inbound);
 bool host_listener_new(struct service *service, struct port *port);
 int host_listener_open(struct host_listener *outer);
 void host_listener_free(struct host_listener *outer);
+bool service_has_room(const struct service *service);
+
+/* Seals an accepted IPv4 socket, if the @answer for its client allows it. */
+enum b4ns_reason host_client_seal(int fd, const struct answer *answer);
 
 /* Leaves new clients in the host's backlog, until the next patrol at the latest. */
 void host_listeners_throttle(struct service *service, bool throttled);
+
+/* visitors.c. As service_find(), but a pod gets the service if it lacks it. */
+struct service *service_of_pod(struct inbound *inbound, uint16_t port);
+bool service_is_unused(const struct service *service);
+
+/* Whether the program can have @fd, which the host has accepted from @node, on @port. It seals it. */
+enum b4ns_reason inbound_check_visitor(struct inbound *inbound, int fd, const struct ip *node,
+				       uint16_t port);
+
+/* Call it next. Takes *@fd on success. The program will see @peer as its client. */
+void inbound_admit_visitor(struct inbound *inbound, int *fd, const struct endpoint *peer,
+			   uint16_t port);
 
 /* announce.c */
 void announce_init(struct inbound *inbound);

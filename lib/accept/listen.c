@@ -40,11 +40,13 @@ void inbound_listen(struct inbound *inbound, struct request *request, struct sna
 	    !inbound_reaches(inbound, &socket->local.ip))
 		return;
 	service = service_claim(inbound, socket->local.port, IPPROTO_TCP);
-	if ((!service && !exports) || listen(socket->fd, backlog) < 0 ||
+	if ((!service && !exports && !inbound->is_pod) || listen(socket->fd, backlog) < 0 ||
 	    socket_local(socket->fd, &socket->local) < 0)
 		return;
 	exports &= !service;
-	if (!service && !(service = export(inbound, socket->local.port)))
+	if (!service)
+		service = (exports ? export : service_of_pod)(inbound, socket->local.port);
+	if (!service)
 		return;
 
 	service_note_listener(service, &(struct listener_info){ socket->local,

@@ -110,7 +110,7 @@ static void drop_lost_ports(struct inbound *inbound)
 			else if (outer->port->flags & B4NS_PORT_EXPORTED)
 				inbound->n_exported += ip_is_v4(&outer->port->host.ip);
 		}
-		if (list_empty(&service->host_listeners))
+		if (service_is_unused(service))
 			service_unpublish(service);
 	}
 }

@@ -14,5 +14,6 @@ sources += files(
   'shortcuts/primed_doorbell.c',
   'shortcuts/recent_options.c',
   'shortcuts/shared_doorbell.c',
+  'visitors.c',
   'waiters.c',
 )

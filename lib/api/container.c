@@ -8,7 +8,7 @@
 
 #define ALL_FLAGS \
 	(B4NS_CONTAINER_DIRECT | B4NS_CONTAINER_NESTED | B4NS_CONTAINER_EXPORT | \
-	 B4NS_CONTAINER_NO_SHARED_PORTS)
+	 B4NS_CONTAINER_NO_SHARED_PORTS | B4NS_CONTAINER_POD)
 
 static void on_woken(struct loop *loop)
 {
@@ -16,6 +16,7 @@ static void on_woken(struct loop *loop)
 
 	listeners_adopt(&container->listeners);
 	inbound_sync(&container->inbound);
+	pod_receive(&container->pod);
 }
 
 EXPORT int b4ns_container_new(struct b4ns_ctx *ctx, const char *name, unsigned int flags,
@@ -43,6 +44,8 @@ EXPORT int b4ns_container_new(struct b4ns_ctx *ctx, const char *name, unsigned i
 		return r;
 	}
 	container->reporter.counters = &container->journal.shared->counters;
+	if (flags & B4NS_CONTAINER_POD && ctx->reception.is_open)
+		pod_join(&container->pod, &ctx->reception, &container->inbound);
 	*ret = container;
 	return 0;
 }
@@ -51,6 +54,9 @@ EXPORT void b4ns_container_free(struct b4ns_container *container)
 {
 	if (!container)
 		return;
+	nested_clear(&container->nested);
+	pod_leave(&container->pod);
+	departures_clear(&container->departures);
 	direct_clear(&container->direct);
 	inbound_clear(&container->inbound);
 	ports_wait_until_unseen(&container->inbound.owner);

@@ -5,6 +5,14 @@
 #include "connect/outbound.h"
 #include "direct/direct.h"
 #include "names/names.h"
+#include "pods/pods.h"
+
+/* The pods of a node that runs inside the container. */
+struct nested {
+	struct list pods;
+	size_t count;
+	struct timer sweep;
+};
 
 /* One object for each folder, from the bottom up. Only api/ sees them together. */
 struct b4ns_container {
@@ -24,6 +32,9 @@ struct b4ns_container {
 	struct inbound inbound;
 	struct outbound outbound;
 	struct direct direct;
+	struct departures departures;
+	struct pod pod;
+	struct nested nested;
 };
 
 /* In api/wiring.c: makes the objects, and introduces them to each other. */
@@ -32,3 +43,12 @@ void container_wire(struct b4ns_container *container, unsigned int flags);
 /* In api/handlers.c: the answer to a trapped call. */
 int container_answer(struct b4ns_container *container, enum call_kind kind,
 		     struct request *request);
+
+/* In api/nested.c. */
+void nested_init(struct nested *nested);
+void nested_clear(struct nested *nested);
+
+/* These go to the pod that has the socket, or else to the container's own inbound. */
+void nested_listen(struct b4ns_container *container, struct request *request,
+		   struct snapshot *socket);
+int nested_accept(struct b4ns_container *container, struct request *request);

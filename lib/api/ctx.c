@@ -27,6 +27,8 @@ EXPORT int b4ns_ctx_new(struct b4ns_ctx **ret, struct b4ns_error *err)
 	ctx->callbacks.log_priority = -1;
 	redirect_table_init(&ctx->redirects);
 	probe_table_init(&ctx->probes);
+	directory_init(&ctx->directory);
+	reception_init(&ctx->reception, &ctx->ports);
 	r = port_table_init(&ctx->ports);
 	if (r < 0) {
 		b4ns_ctx_free(ctx);
@@ -40,6 +42,8 @@ EXPORT void b4ns_ctx_free(struct b4ns_ctx *ctx)
 {
 	if (!ctx)
 		return;
+	reception_clear(&ctx->reception);
+	directory_clear(&ctx->directory);
 	port_table_clear(&ctx->ports);
 	redirect_table_clear(&ctx->redirects);
 	free(ctx);

@@ -3,6 +3,8 @@
 
 #include "connect/redirects.h"
 #include "direct/probe.h"
+#include "pods/directory.h"
+#include "pods/reception.h"
 #include "publish/ports.h"
 #include "report/report.h"
 #include "socket/host.h"
@@ -14,4 +16,6 @@ struct b4ns_ctx {
 	struct port_table ports;
 	struct redirect_table redirects;
 	struct probe_table probes;
+	struct pod_directory directory;
+	struct reception reception;
 };

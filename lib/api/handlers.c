@@ -21,7 +21,7 @@ static int on_listen(struct b4ns_container *container, struct request *request)
 		return -EINVAL;
 	if (socket.is_ours && outbound_restore(&container->outbound, request, &socket, true) < 0)
 		return -ENOBUFS;
-	inbound_listen(&container->inbound, request, &socket);
+	nested_listen(container, request, &socket);
 	return ANSWER_CONTINUE;
 }
 
@@ -39,7 +39,7 @@ int container_answer(struct b4ns_container *container, enum call_kind kind, stru
 	case CALL_LISTEN:
 		return on_listen(container, request);
 	case CALL_ACCEPT:
-		return on_accept(&container->inbound, request);
+		return nested_accept(container, request);
 	case CALL_GETSOCKNAME:
 		return on_getsockname(&container->names, request);
 	case CALL_GETPEERNAME:

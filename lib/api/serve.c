@@ -39,6 +39,7 @@ static bool has_ended(struct b4ns_container *container)
 		return false;
 	/* The next container may want the ports while the relay is still at work. */
 	if (!container->inbound.left) {
+		pod_leave(&container->pod);
 		direct_clear(&container->direct);
 		inbound_clear(&container->inbound);
 	}

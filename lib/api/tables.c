@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The public face of the publish map and of the redirect table. */
+/* The public face of the publish map, the redirect table and the pods. */
 
 #include "publish/publish.h"
 
@@ -80,4 +80,21 @@ EXPORT int b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char 
 EXPORT int b4ns_redirect_remove(struct b4ns_ctx *ctx, const char *from, struct b4ns_error *err)
 {
 	return redirect_remove(ctx ? &ctx->redirects : NULL, from, err);
+}
+
+EXPORT int b4ns_pods_listen(struct b4ns_ctx *ctx, const char *address, unsigned int port,
+			    struct b4ns_error *err)
+{
+	return reception_open(&ctx->reception, address, port, err);
+}
+
+EXPORT int b4ns_pods_foreach(struct b4ns_ctx *ctx, b4ns_pod_fn fn, void *userdata)
+{
+	return reception_foreach(&ctx->reception, fn, userdata);
+}
+
+EXPORT int b4ns_pods_set(struct b4ns_ctx *ctx, const char *pod, const char *contact,
+			 struct b4ns_error *err)
+{
+	return directory_set(ctx ? &ctx->directory : NULL, pod, contact, err);
 }

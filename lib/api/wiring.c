@@ -46,6 +46,13 @@ static bool consult_probes(struct outbound *outbound, const struct endpoint *to,
 	return probe_consult(&WHOLE(outbound)->direct, to, reason, target, device);
 }
 
+static bool try_other_node(struct outbound *outbound, struct request *request,
+			   struct snapshot *socket, struct view *view, const struct endpoint *to,
+			   enum b4ns_reason *reason)
+{
+	return departure_start(&WHOLE(outbound)->departures, request, socket, view, to, reason);
+}
+
 void container_wire(struct b4ns_container *container, unsigned int flags)
 {
 	struct reporter *reporter = &container->reporter;
@@ -89,9 +96,11 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 						 callers,
 						 relay,
 						 &ctx->redirects,
-						 .direct_target = consult_probes };
+						 .direct_target = consult_probes,
+						 .other_node = try_other_node };
 	container->direct =
 		(struct direct){ loop, reporter, network, callers, relay, inbound, &ctx->probes };
+	container->departures = (struct departures){ &container->outbound, &ctx->directory };
 
 	listeners_init(&container->listeners);
 	network_init(network);
@@ -99,4 +108,6 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 	inbound_init(inbound);
 	outbound_init(&container->outbound);
 	direct_init(&container->direct);
+	departures_init(&container->departures);
+	nested_init(&container->nested);
 }

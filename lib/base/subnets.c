@@ -76,6 +76,19 @@ bool subnets_contain(const struct subnets *subnets, const struct ip *ip)
 					     sizeof(*subnets->prefixes), compare_to_prefix);
 }
 
+int subnets_copy(struct subnets *to, const struct subnets *from)
+{
+	subnets_clear(to);
+	if (from->count == 0)
+		return 0;
+	to->prefixes = calloc(from->count, sizeof(*to->prefixes));
+	if (!to->prefixes)
+		return -ENOMEM;
+	memcpy(to->prefixes, from->prefixes, from->count * sizeof(*to->prefixes));
+	to->count = from->count;
+	return 0;
+}
+
 void subnets_clear(struct subnets *subnets)
 {
 	free(subnets->prefixes);

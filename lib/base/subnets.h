@@ -13,5 +13,6 @@ struct subnets {
 
 /* @text is separated by commas or white space. On failure nothing is added. */
 int subnets_add(struct subnets *subnets, const char *text, struct b4ns_error *err);
+int subnets_copy(struct subnets *to, const struct subnets *from);
 bool subnets_contain(const struct subnets *subnets, const struct ip *ip);
 void subnets_clear(struct subnets *subnets);

@@ -170,6 +170,9 @@ static int route_call(struct outbound *outbound, struct request *request, struct
 	if (may_redirect &&
 	    dial_if_redirected(outbound, request, socket, view, to, answer.reason, &r))
 		return r;
+	if (may_redirect && answer.reason &&
+	    outbound->other_node(outbound, request, socket, view, to, &answer.reason))
+		return ANSWER_LATER;
 	if (!answer.reason)
 		answer.reason = switch_socket(outbound, request, socket, to, &answer);
 	report_path(outbound->reporter, answer.reason ? B4NS_PATH_OUT_SLOW : B4NS_PATH_OUT_SWITCHED,

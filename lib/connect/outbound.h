@@ -23,6 +23,10 @@ struct outbound {
 	 */
 	bool (*direct_target)(struct outbound *outbound, const struct endpoint *to,
 			      enum b4ns_reason reason, struct endpoint *target, int *device);
+	/* Returns true if @to is another node's pod, and the call has been parked. It may change @reason. */
+	bool (*other_node)(struct outbound *outbound, struct request *request,
+			   struct snapshot *socket, struct view *view, const struct endpoint *to,
+			   enum b4ns_reason *reason);
 
 	struct list dials; /* redirects that await their target */
 	size_t n_dials;

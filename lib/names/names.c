@@ -46,6 +46,9 @@ int on_getsockname(struct names *names, struct request *request)
 		*label = names->callers->inherited_label(names->callers, &socket);
 	if (label->kind == LABEL_REDIRECT)
 		name = (struct endpoint){ source_towards(names, request, &label->endpoint) };
+	else if (label->kind == LABEL_VISITOR)
+		name = (struct endpoint){ source_towards(names, request, &label->endpoint),
+					  label->endpoint.port };
 	else if (label->kind == LABEL_LOCAL)
 		name = label->endpoint;
 	else
@@ -67,6 +70,9 @@ int on_getpeername(struct names *names, struct request *request)
 		return ANSWER_CONTINUE;
 	if (label->kind == LABEL_REDIRECT)
 		return show(request, &label->endpoint, label->family);
+	if (label->kind == LABEL_VISITOR)
+		return show(request, &(struct endpoint){ label->endpoint.ip, peer.port },
+			    label->family);
 	if (label->kind == LABEL_LOCAL)
 		return label->family == socket.family ? ANSWER_CONTINUE
 						      : show(request, &peer, label->family);

@@ -14,6 +14,8 @@ static enum device_kind kind_of(struct rtnl_link *link)
 		return DEVICE_LOOPBACK;
 	if (strcmp(type, "tun") == 0)
 		return DEVICE_TAP;
+	if (strcmp(type, "vxlan") == 0 || strcmp(type, "geneve") == 0 || strcmp(type, "ipip") == 0)
+		return DEVICE_OVERLAY;
 	return strcmp(type, "veth") == 0 ? DEVICE_VETH : DEVICE_OTHER;
 }
 

@@ -12,6 +12,7 @@ enum device_kind {
 	DEVICE_LOOPBACK,
 	DEVICE_TAP,
 	DEVICE_VETH,
+	DEVICE_OVERLAY, /* a tunnel that does not encrypt, so skirting it bares nothing */
 };
 
 struct device {

@@ -9,6 +9,7 @@ sources += files(
   'nft/eval.c',
   'nft/expressions.c',
   'nft/ruleset.c',
+  'overlay.c',
   'route.c',
   'stack.c',
   'survey.c',

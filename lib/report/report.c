@@ -59,6 +59,10 @@ static const struct {
 	REASON(UDP, "udp", "a UDP socket cannot be sealed"),
 	REASON(OWN_ADDRESS, "own-address",
 	       "the host would send from another address than the container's"),
+	REASON(NODE_DECLINED, "node-declined",
+	       "the server's node left it to the overlay: a rule there may drop it, or nothing listens"),
+	REASON(NODE_SILENT, "node-silent",
+	       "the server's node did not answer in time: is its --pod-port open?"),
 };
 
 _Static_assert(ARRAY_SIZE(path_names) <= COUNTED_PATHS && ARRAY_SIZE(reasons) <= COUNTED_REASONS,

@@ -14,6 +14,7 @@ enum label_kind {
 	LABEL_NONE,
 	LABEL_LOCAL,	/* replaces the local address, and the port unless that is 0 */
 	LABEL_REDIRECT, /* replaces the peer; the local address is the one that leads there */
+	LABEL_VISITOR,	/* the same, but its port replaces the local one and not the peer's */
 };
 
 struct label {

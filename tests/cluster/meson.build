@@ -2,6 +2,8 @@ cluster_lab = ['--with', executable('talk', 'talk.c'), '--with', files('cluster.
 
 test('redirect', lab, args: cluster_lab + files('test-redirect.sh'), suite: 'cluster', kwargs: tap)
 
+fuzzers += {'hello': {'sources': files('../fuzz/hello.c'), 'dependencies': [libb4ns_internal_dep]}}
+
 if not libcurl.found()
   skips += {'etcd': 'the etcd client is not built'}
   subdir_done()
@@ -16,7 +18,7 @@ test(
     'test-table',
     'test-table.c',
     dependencies: [etcd_client_dep, cmocka],
-    link_args: '-Wl,--wrap=b4ns_redirect_set,--wrap=b4ns_redirect_remove,--wrap=b4ns_publish_set_peers',
+    link_args: '-Wl,--wrap=b4ns_redirect_set,--wrap=b4ns_redirect_remove,--wrap=b4ns_publish_set_peers,--wrap=b4ns_pods_set',
   ),
   suite: ['cluster', 'unit'],
   kwargs: tap,

@@ -25,6 +25,18 @@ int __wrap_b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char 
 			     unsigned int flags, struct b4ns_error *err);
 int __wrap_b4ns_redirect_remove(struct b4ns_ctx *ctx, const char *from, struct b4ns_error *err);
 int __wrap_b4ns_publish_set_peers(struct b4ns_ctx *ctx, const char *cidrs, struct b4ns_error *err);
+int __wrap_b4ns_pods_set(struct b4ns_ctx *ctx, const char *pod, const char *contact,
+			 struct b4ns_error *err);
+
+int __wrap_b4ns_pods_set(struct b4ns_ctx *ctx, const char *pod, const char *contact,
+			 struct b4ns_error *err)
+{
+	if (contact)
+		json_set(redirects, pod, json_object_new_string(contact));
+	else
+		json_object_object_del(redirects, pod);
+	return 0;
+}
 
 int __wrap_b4ns_redirect_set(struct b4ns_ctx *ctx, const char *from, const char *targets,
 			     unsigned int flags, struct b4ns_error *err)
@@ -90,6 +102,22 @@ static void the_newest_registration_of_an_address_counts(void **state)
 	assert_leads("10.0.0.2:80", "192.0.2.2:1");
 	put("ports/10.0.0.2:80/old", NULL, 0);
 	assert_leads("10.0.0.2:80", "");
+}
+
+static void a_pod_goes_by_its_nodes_newest_entry_unless_two_nodes_have_it(void **state)
+{
+	put("pods/10.0.0.2/new", "192.0.2.2:1/b", 9);
+	put("pods/10.0.0.2/old", "192.0.2.2:1/a", 5);
+	assert_leads("10.0.0.2", "192.0.2.2:1/b");
+	put("pods/10.0.0.2/new", "192.0.2.2:1/c", 9);
+	assert_leads("10.0.0.2", "192.0.2.2:1/c");
+	put("pods/10.0.0.2/rival", "192.0.2.3:1/d", 10);
+	assert_leads("10.0.0.2", "");
+	put("pods/10.0.0.2/new", NULL, 0);
+	put("pods/10.0.0.2/old", NULL, 0);
+	assert_leads("10.0.0.2", "192.0.2.3:1/d");
+	put("pods/10.0.0.2/rival", NULL, 0);
+	assert_int_equal(json_object_object_length(redirects), 0);
 }
 
 static void a_container_of_ours_keeps_its_address(void **state)
@@ -200,6 +228,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(the_newest_registration_of_an_address_counts),
 		TEST(a_container_of_ours_keeps_its_address),
+		TEST(a_pod_goes_by_its_nodes_newest_entry_unless_two_nodes_have_it),
 		TEST(our_own_ports_are_redirected_only_as_backends),
 		TEST(a_backend_is_left_out_while_its_container_is_gone),
 		TEST(a_reload_drops_what_etcd_no_longer_has),

@@ -9,7 +9,7 @@
 
 static void check_item(const struct pair *pair)
 {
-	char key[LAYOUT_KEY_MAX], value[ENDPOINT_TEXT_MAX];
+	char key[LAYOUT_KEY_MAX], value[LAYOUT_VALUE_MAX];
 	struct item item, again;
 
 	if (!pair->value || layout_parse(pair->key, pair->value, &item, NULL) < 0)
@@ -18,7 +18,7 @@ static void check_item(const struct pair *pair)
 			     NULL) == 0);
 	require(!endpoint_compare(&item.dialled, &again.dialled) &&
 		!endpoint_compare(&item.target, &again.target));
-	require(item.kind == ITEM_NODE ||
+	require(item.kind == ITEM_NODE || item.kind == ITEM_POD ||
 		b4ns_redirect_set(NULL, endpoint_format(&item.dialled).text, value, 0, NULL) == 0);
 }
 

@@ -95,6 +95,7 @@ static const struct annotation {
 	{ ANNOTATION ".ignore", set_ignore },
 	{ ANNOTATION ".direct", set_flag, B4NS_CONTAINER_DIRECT },
 	{ ANNOTATION ".nested", set_flag, B4NS_CONTAINER_NESTED },
+	{ ANNOTATION ".pod", set_flag, B4NS_CONTAINER_POD },
 	{ ANNOTATION ".export", set_flag, B4NS_CONTAINER_EXPORT },
 	{ ANNOTATION ".outbound-address", set_outbound },
 };
@@ -131,7 +132,7 @@ int settings_set(struct settings *settings, const char *key, const char *value,
 	}
 	return fail(err, -EINVAL,
 		    "unknown annotation %.80s; there are " ANNOTATION " and " ANNOTATION
-		    ".{publish,ignore,direct,nested,export,outbound-address}",
+		    ".{publish,ignore,direct,nested,pod,export,outbound-address}",
 		    name);
 }
 

@@ -16,10 +16,10 @@ bool cluster_option(struct cluster_options *options, int option, const char *arg
 {
 	const char **fields[] = {
 		&options->endpoints, &options->cacert, &options->cert,	       &options->key,
-		&options->prefix,    &options->ttl,    &options->node_address,
+		&options->prefix,    &options->ttl,    &options->node_address, &options->pod_port,
 	};
 
-	if (option < CLUSTER_OPTION_ENDPOINTS || option > CLUSTER_OPTION_NODE_ADDRESS)
+	if (option < CLUSTER_OPTION_ENDPOINTS || option > CLUSTER_OPTION_POD_PORT)
 		return false;
 	*fields[option - CLUSTER_OPTION_ENDPOINTS] = argument;
 	return true;
@@ -51,6 +51,8 @@ int cluster_check(const struct cluster_options *options, struct b4ns_error *err)
 	if (!options->endpoints) {
 		if (options->node_address)
 			return fail(err, -EINVAL, "--node-address needs --etcd URL");
+		if (options->pod_port)
+			return fail(err, -EINVAL, "--pod-port needs --etcd URL");
 		if (options->cacert || options->cert || options->key || options->prefix ||
 		    options->ttl)
 			return fail(err, -EINVAL, "the --etcd-* options need --etcd URL");

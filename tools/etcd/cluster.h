@@ -21,6 +21,7 @@ struct cluster_options {
 	const char *prefix;
 	const char *ttl;
 	const char *node_address;
+	const char *pod_port;
 	/* The operator's own "ADDRESS:PORT=TARGET" entries, which etcd never overrides. */
 	const char *const *redirects;
 	size_t n_redirects;
@@ -34,6 +35,7 @@ enum {
 	CLUSTER_OPTION_PREFIX,
 	CLUSTER_OPTION_TTL,
 	CLUSTER_OPTION_NODE_ADDRESS,
+	CLUSTER_OPTION_POD_PORT,
 };
 
 /* clang-format off */
@@ -46,7 +48,8 @@ enum {
 #define CLUSTER_OPTIONS \
 	CLUSTER_CLIENT_OPTIONS, \
 	{ "etcd-ttl", required_argument, NULL, CLUSTER_OPTION_TTL }, \
-	{ "node-address", required_argument, NULL, CLUSTER_OPTION_NODE_ADDRESS }
+	{ "node-address", required_argument, NULL, CLUSTER_OPTION_NODE_ADDRESS }, \
+	{ "pod-port", required_argument, NULL, CLUSTER_OPTION_POD_PORT }
 /* clang-format on */
 
 #define CLUSTER_CLIENT_HELP \
@@ -58,7 +61,8 @@ enum {
 #define CLUSTER_HELP \
 	CLUSTER_CLIENT_HELP \
 	"      --etcd-ttl SECONDS     how long a dead node's entries last (default: 10)\n" \
-	"      --node-address IP      the address at which other nodes reach this one\n"
+	"      --node-address IP      the address at which other nodes reach this one\n" \
+	"      --pod-port PORT        where they reach its pods (default: any free port)\n"
 
 struct cluster;
 

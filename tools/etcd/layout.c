@@ -8,6 +8,7 @@ static const char *const folders[] = {
 	[ITEM_NODE] = "nodes/",
 	[ITEM_PORT] = "ports/",
 	[ITEM_SERVICE] = LAYOUT_SERVICES,
+	[ITEM_POD] = "pods/",
 };
 
 static int check_address(const struct ip *address, struct b4ns_error *err)
@@ -61,15 +62,18 @@ char *layout_key(const struct item *item, const char *id, char key[LAYOUT_KEY_MA
 		snprintf(key, LAYOUT_KEY_MAX, "%s%s", folders[item->kind], id);
 	else
 		snprintf(key, LAYOUT_KEY_MAX, "%s%s/%s", folders[item->kind],
-			 endpoint_format(&item->dialled).text, id);
+			 item->kind == ITEM_POD ? ip_format(&item->dialled.ip).text
+						: endpoint_format(&item->dialled).text,
+			 id);
 	return key;
 }
 
-char *layout_value(const struct item *item, char value[ENDPOINT_TEXT_MAX])
+char *layout_value(const struct item *item, char value[LAYOUT_VALUE_MAX])
 {
-	snprintf(value, ENDPOINT_TEXT_MAX, "%s",
-		 item->kind == ITEM_NODE ? ip_format(&item->target.ip).text
-					 : endpoint_format(&item->target).text);
+	snprintf(value, LAYOUT_VALUE_MAX, "%s",
+		 item->kind == ITEM_POD	   ? item->contact
+		 : item->kind == ITEM_NODE ? ip_format(&item->target.ip).text
+					   : endpoint_format(&item->target).text);
 	return value;
 }
 
@@ -87,6 +91,23 @@ static int parse_redirect(const char *name, const char *value, struct item *item
 	return r < 0 ? r : layout_parse_endpoint(value, &item->target, err);
 }
 
+static int parse_pod(const char *name, const char *value, struct item *item, struct b4ns_error *err)
+{
+	char pod[LAYOUT_KEY_MAX], node[LAYOUT_VALUE_MAX];
+	const char *slash = strchr(name, '/');
+
+	if (!slash || !slash[1])
+		return fail(err, -EINVAL, "the key does not end in IP/NAME");
+	if (strlen(value) >= LAYOUT_VALUE_MAX)
+		return fail(err, -EINVAL, "the value is too long");
+	snprintf(pod, sizeof(pod), "%.*s", (int)(slash - name), name);
+	snprintf(node, sizeof(node), "%.*s", (int)strcspn(value, "/"), value);
+	item->contact = value;
+	return b4ns_pods_set(NULL, pod, value, err)
+		       ?: layout_parse_ip(pod, &item->dialled.ip, err)
+		       ?: layout_parse_endpoint(node, &item->target, err);
+}
+
 int layout_parse(const char *key, const char *value, struct item *ret, struct b4ns_error *err)
 {
 	if (strlen(key) >= LAYOUT_KEY_MAX)
@@ -99,7 +120,8 @@ int layout_parse(const char *key, const char *value, struct item *ret, struct b4
 		*ret = (struct item){ .kind = kind };
 		if (kind == ITEM_NODE)
 			return layout_parse_ip(value, &ret->target.ip, err);
-		return parse_redirect(key + length, value, ret, err);
+		return (kind == ITEM_POD ? parse_pod : parse_redirect)(key + length, value, ret,
+								       err);
 	}
-	return fail(err, -EINVAL, "the key is not under nodes/, ports/ or services/");
+	return fail(err, -EINVAL, "the key is not under nodes/, ports/, pods/ or services/");
 }

@@ -170,27 +170,36 @@ static void *write_loop(void *userdata)
 	return NULL;
 }
 
-static int parse_options(const struct cluster_options *options, struct ip *node, unsigned long *ttl,
+struct membership {
+	struct ip node;
+	unsigned long ttl, pod_port;
+};
+
+static int parse_options(const struct cluster_options *options, struct membership *ret,
 			 struct b4ns_error *err)
 {
 	struct b4ns_error why;
 
-	*ttl = TTL_DEFAULT;
-	if (layout_parse_ip(options->node_address, node, &why) < 0)
+	*ret = (struct membership){ .ttl = TTL_DEFAULT };
+	if (layout_parse_ip(options->node_address, &ret->node, &why) < 0)
 		return fail(err, -EINVAL, "--node-address: %s", why.message);
-	if (options->ttl && (!text_to_number(options->ttl, TTL_MAX, ttl) || *ttl < TTL_MIN))
+	if (options->ttl &&
+	    (!text_to_number(options->ttl, TTL_MAX, &ret->ttl) || ret->ttl < TTL_MIN))
 		return fail(err, -EINVAL, "--etcd-ttl: '%s' is not from %d to %d seconds",
 			    options->ttl, TTL_MIN, TTL_MAX);
+	if (options->pod_port && !text_to_number(options->pod_port, UINT16_MAX, &ret->pod_port))
+		return fail(err, -EINVAL, "--pod-port: '%s' is not a port", options->pod_port);
+	if (options->pod_port && !ip_is_v4(&ret->node))
+		return fail(err, -EINVAL, "--pod-port needs an IPv4 --node-address");
 	return 0;
 }
 
 int member_check(const struct cluster_options *options, struct b4ns_error *err)
 {
 	scoped_store store = { 0 };
-	struct ip node;
-	unsigned long ttl;
+	struct membership own;
 
-	return parse_options(options, &node, &ttl, err) ?: store_open(&store, options, err);
+	return parse_options(options, &own, err) ?: store_open(&store, options, err);
 }
 
 static int reserve_redirects(struct table *table, const struct cluster_options *options)
@@ -231,16 +240,20 @@ static void wait_for_first_table(struct member *member)
 static int set_up(struct member *member, const struct cluster_options *options,
 		  struct b4ns_error *err)
 {
-	struct ip node;
-	unsigned long ttl;
-	int r = parse_options(options, &node, &ttl, err);
+	struct membership own;
+	struct b4ns_error why;
+	int r = parse_options(options, &own, err);
 
 	r = r ?: store_open(&member->reader.store, options, err);
 	r = r ?: store_open(&member->writer.store, options, err);
 	if (r < 0)
 		return r;
-	member->table = table_new(member->ctx, &node, &member->notes);
-	member->registry = registry_new(&member->writer.store, &node, ttl, &member->notes);
+	/* Without the port, pods lose only speed. */
+	if (ip_is_v4(&own.node) &&
+	    b4ns_pods_listen(member->ctx, options->node_address, own.pod_port, &why) < 0)
+		note(&member->notes, LOG_WARNING, "%s", why.message);
+	member->table = table_new(member->ctx, &own.node, &member->notes);
+	member->registry = registry_new(&member->writer.store, &own.node, own.ttl, &member->notes);
 	if (!member->table || !member->registry || reserve_redirects(member->table, options) < 0)
 		return fail(err, -ENOMEM, "out of memory");
 	return start_task(member, &member->writer, write_loop, err)

@@ -11,6 +11,7 @@
 /* Renewals are also how we notice a member that has hung. */
 #define RENEW_MS_MAX 3000
 
+/* One key.  A pod's has no port, and the registry's contact in place of a target. */
 struct claim {
 	struct endpoint dialled; /* first, for endpoint_compare() */
 	struct endpoint target;
@@ -26,6 +27,7 @@ struct registry {
 	int64_t lease, renew_at;
 	char owner[sizeof("0123456789abcdef")];
 	char node_key[LAYOUT_KEY_MAX];
+	char contact[LAYOUT_VALUE_MAX];
 	bool joined; /* the lease and the node's key are there */
 	bool ever_granted, told_of_host_address;
 
@@ -105,6 +107,24 @@ static bool is_host_address(struct registry *registry, const struct endpoint *di
 	return true;
 }
 
+static int on_pod(void *userdata, const char *pod, const char *contact)
+{
+	struct registry *registry = userdata;
+	struct endpoint dialled = { 0 };
+
+	snprintf(registry->contact, sizeof(registry->contact), "%s", contact);
+	return ip_parse(pod, &dialled.ip) ? want(registry, &dialled, &(struct endpoint){ 0 }) : 0;
+}
+
+/* A redirect to a pod's hostPort would lead around its node's rules. */
+static bool is_pod(const struct registry *registry, const struct ip *address)
+{
+	struct claim **found =
+		tfind(&(struct endpoint){ *address }, &registry->tree, endpoint_compare);
+
+	return found && (*found)->seen;
+}
+
 static int on_port(void *userdata, const struct b4ns_port *port)
 {
 	static const int families[] = { AF_INET, AF_INET6 };
@@ -126,7 +146,8 @@ static int on_port(void *userdata, const struct b4ns_port *port)
 			continue;
 		dialled[count] = endpoint_from_sockaddr((struct sockaddr *)&address);
 		dialled[count].port = port->container_port;
-		if (is_host_address(registry, &dialled[count]))
+		if (is_host_address(registry, &dialled[count]) ||
+		    is_pod(registry, &dialled[count].ip))
 			return 0;
 		count += !ip_flaw(&dialled[count].ip);
 	}
@@ -143,7 +164,8 @@ int registry_scan(struct registry *registry, struct b4ns_ctx *ctx)
 
 	TAILQ_FOREACH(claim, &registry->claims, link)
 		claim->seen = false;
-	r = b4ns_publish_foreach(ctx, NULL, on_port, registry);
+	r = b4ns_pods_foreach(ctx, on_pod, registry)
+		    ?: b4ns_publish_foreach(ctx, NULL, on_port, registry);
 	if (r < 0)
 		return r;
 	TAILQ_FOREACH(claim, &registry->claims, link)
@@ -170,7 +192,7 @@ static int renew(struct registry *registry, struct b4ns_error *err)
 static int join(struct registry *registry, struct b4ns_error *err)
 {
 	struct item item = { ITEM_NODE, .target.ip = registry->node };
-	char value[ENDPOINT_TEXT_MAX];
+	char value[LAYOUT_VALUE_MAX];
 	struct pair pair = { registry->node_key, layout_value(&item, value) };
 	struct claim *claim;
 	int r = store_grant(registry->store, registry->lease, registry->ttl, err);
@@ -188,14 +210,15 @@ static int join(struct registry *registry, struct b4ns_error *err)
 /* Writes the next claims that are not in step, from *@cursor, which it moves on. */
 static int write_batch(struct registry *registry, struct claim **cursor, struct b4ns_error *err)
 {
-	char keys[STORE_BATCH_MAX][LAYOUT_KEY_MAX], values[STORE_BATCH_MAX][ENDPOINT_TEXT_MAX];
+	char keys[STORE_BATCH_MAX][LAYOUT_KEY_MAX], values[STORE_BATCH_MAX][LAYOUT_VALUE_MAX];
 	struct claim *batch[STORE_BATCH_MAX], *claim;
 	struct pair pairs[STORE_BATCH_MAX];
 	size_t count = 0;
 	int r;
 
 	for (claim = *cursor; claim && count < STORE_BATCH_MAX; claim = TAILQ_NEXT(claim, link)) {
-		struct item item = { ITEM_PORT, claim->dialled, claim->target };
+		struct item item = { claim->dialled.port ? ITEM_PORT : ITEM_POD, claim->dialled,
+				     claim->target, registry->contact };
 
 		if (claim->synced)
 			continue;

@@ -55,7 +55,7 @@ static int parse_backends(struct edit *edit, const char *backends, struct b4ns_e
 /* With no backend named, every key of the service matches, a malformed one too. */
 static int on_stored(void *userdata, const struct pair *pair)
 {
-	char backend[ENDPOINT_TEXT_MAX];
+	char backend[LAYOUT_VALUE_MAX];
 	struct edit *edit = userdata;
 	struct item item;
 	int index = -1;
@@ -151,7 +151,7 @@ struct listing {
 
 static int on_listed(void *userdata, const struct pair *pair)
 {
-	char backend[ENDPOINT_TEXT_MAX];
+	char backend[LAYOUT_VALUE_MAX];
 	struct listing *listing = userdata;
 	struct b4ns_error err;
 	struct item item;

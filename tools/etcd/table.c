@@ -10,7 +10,7 @@
 
 LIST_HEAD(record_list, record);
 
-/* An endpoint that containers dial, or that a service names as a backend. */
+/* An endpoint that containers dial, or that a service names as a backend; with no port, a pod. */
 struct place {
 	struct endpoint endpoint;  /* first, for endpoint_compare() */
 	struct record_list claims; /* the records that lead from here */
@@ -28,7 +28,7 @@ struct record {
 	unsigned int generation;
 	struct place *from, *backend;
 	LIST_ENTRY(record) all_link, claim_link, user_link;
-	char key_text[];
+	char key_text[]; /* followed by a pod's contact */
 };
 
 struct table {
@@ -120,16 +120,18 @@ static void record_remove(struct table *table, struct record *record)
 static int record_add(struct table *table, const struct pair *pair, const struct item *item)
 {
 	struct place *from = NULL, *backend = NULL;
-	size_t size = strlen(pair->key) + 1;
+	size_t size = strlen(pair->key) + 1, extra = item->contact ? strlen(item->contact) + 1 : 0;
 	struct record *record;
 
 	if ((item->kind != ITEM_NODE && !(from = place_get(table, &item->dialled))) ||
 	    (item->kind == ITEM_SERVICE && !(backend = place_get(table, &item->target))) ||
-	    !(record = malloc(sizeof(*record) + size)))
+	    !(record = malloc(sizeof(*record) + size + extra)))
 		return -ENOMEM;
 	*record = (struct record){ record->key_text,  *item, pair->created,
 				   table->generation, from,  backend };
 	memcpy(record->key_text, pair->key, size);
+	if (item->contact)
+		record->item.contact = memcpy(record->key_text + size, item->contact, extra);
 	if (!tsearch(record, &table->records, compare_keys)) {
 		free(record);
 		return -ENOMEM;
@@ -156,7 +158,8 @@ static int update(struct table *table, const struct pair *pair)
 	int r = pair->value ? layout_parse(pair->key, pair->value, &item, &err) : -ENOENT;
 
 	if (old && r == 0 && old->created == pair->created &&
-	    !endpoint_compare(&old->item.target, &item.target)) {
+	    !endpoint_compare(&old->item.target, &item.target) &&
+	    strcmp(old->item.contact ?: "", item.contact ?: "") == 0) {
 		old->generation = table->generation;
 		return 0;
 	}
@@ -270,6 +273,31 @@ static int install(struct table *table, struct place *place)
 	return 0;
 }
 
+/*
+ * A supervisor that has crashed leaves entries until its lease expires, so a node's newest counts.
+ * Where two nodes have the address, only the overlay knows which is meant.
+ */
+static int install_pod(struct table *table, const struct place *place)
+{
+	const struct record *record, *newest = LIST_FIRST(&place->claims);
+	struct b4ns_error err;
+	int r;
+
+	LIST_FOREACH(record, &place->claims, claim_link) {
+		if (!ip_equal(&record->item.target.ip, &newest->item.target.ip)) {
+			newest = NULL;
+			break;
+		}
+		if (record->created > newest->created)
+			newest = record;
+	}
+	r = b4ns_pods_set(table->ctx, ip_format(&place->endpoint.ip).text,
+			  newest ? newest->item.contact : NULL, &err);
+	if (r < 0 && r != -ENOMEM)
+		note(table->notes, LOG_WARNING, "ignoring a pod in etcd: %s", err.message);
+	return r == -ENOMEM ? r : 0;
+}
+
 static int install_peers(struct table *table)
 {
 	scoped_string list = NULL;
@@ -301,7 +329,8 @@ static int flush(struct table *table)
 	struct place *place;
 
 	while ((place = SLIST_FIRST(&table->dirty))) {
-		if (!place->reserved && install(table, place) < 0)
+		if (!place->reserved &&
+		    (place->endpoint.port ? install(table, place) : install_pod(table, place)) < 0)
 			return -ENOMEM;
 		SLIST_REMOVE_HEAD(&table->dirty, dirty_link);
 		place->dirty = false;

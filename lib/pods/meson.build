@@ -1,0 +1,7 @@
+sources += files(
+  'arrive.c',
+  'contact.c',
+  'depart.c',
+  'directory.c',
+  'reception.c',
+)
