@@ -440,8 +440,9 @@ typedef int (*b4ns_port_fn)(void *userdata, const struct b4ns_port *port);
  * b4ns_publish_foreach() - list published ports, in the order of their publication (any thread)
  * @container: list those that it owns; or NULL for all
  *
- * No lock is held while @fn runs, so it may block; b4ns_container_free() of that port's owner waits
- * for it.  If another thread removes the port meanwhile, its descriptor stops being a socket.
+ * No lock is held while @fn runs, so it may block, and may call b4ns_publish_remove().  The
+ * port's owner is not freed before it returns.  If the port is removed meanwhile, its descriptor
+ * stops being a socket.
  *
  * Return: 0, or what stopped the walk.
  * Since: 0.1

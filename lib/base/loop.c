@@ -98,6 +98,18 @@ void loop_remove(struct loop *loop, int fd)
 	control(loop, EPOLL_CTL_DEL, fd, 0, NULL);
 }
 
+int loop_set(struct loop *loop, int fd, uint32_t events, struct watch *watch)
+{
+	return loop_modify(loop, fd, events, watch) == 0 ? 0 : loop_add(loop, fd, events, watch);
+}
+
+void loop_drop(struct loop *loop, int *fd)
+{
+	if (*fd >= 0)
+		loop_remove(loop, *fd);
+	fd_drop(fd);
+}
+
 int loop_step(struct loop *loop, int timeout_ms)
 {
 	struct epoll_event event;

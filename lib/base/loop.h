@@ -42,6 +42,12 @@ int loop_add(struct loop *loop, int fd, uint32_t events, struct watch *watch);
 int loop_modify(struct loop *loop, int fd, uint32_t events, struct watch *watch);
 void loop_remove(struct loop *loop, int fd);
 
+/* Whichever of loop_add() and loop_modify() applies. */
+int loop_set(struct loop *loop, int fd, uint32_t events, struct watch *watch);
+
+/* Removes and closes *@fd, unless it is negative. Closing is not enough while a copy exists. */
+void loop_drop(struct loop *loop, int *fd);
+
 /*
  * Handles one event, so that its callback may free any other watch, and then the chores.
  * Returns 1, or 0 if there was none within @timeout_ms.

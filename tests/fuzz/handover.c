@@ -5,7 +5,7 @@
 #include "keeper/handover.h"
 #include "frame.h"
 #include "fuzz.h"
-#include "item.h"
+#include "saved_fd.h"
 #include "settings.h"
 
 static void take(struct json_object *message)
@@ -14,18 +14,18 @@ static void take(struct json_object *message)
 	scoped_json description = NULL;
 	struct handover handover;
 	struct b4ns_error err = { "" };
-	char name[ITEM_NAME_MAX];
-	struct item item;
-	struct item read;
+	char name[SAVED_NAME_MAX];
+	struct saved_fd saved;
+	struct saved_fd read;
 
 	if (handover_parse(message, &handover, &err) < 0) {
 		require(err.message[0]);
 		return;
 	}
-	item = item_for_container(handover.id, handover.pid);
-	item_to_name(&item, name);
+	saved = saved_for_container(handover.id, handover.pid);
+	saved_to_name(&saved, name);
 	require(!strpbrk(name, ":\n"));
-	require(item_from_name(name, &read) && !memcmp(&read, &item, sizeof(item)));
+	require(saved_from_name(name, &read) && !memcmp(&read, &saved, sizeof(saved)));
 
 	description = handover_describe(&handover);
 	require(description);

@@ -3,19 +3,19 @@
 /* The name of a descriptor that the service manager gives back. */
 
 #include "fuzz.h"
-#include "item.h"
+#include "saved_fd.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	scoped_string text = fuzz_string(data, size);
-	char name[ITEM_NAME_MAX];
-	struct item again;
-	struct item item;
+	char name[SAVED_NAME_MAX];
+	struct saved_fd again;
+	struct saved_fd saved;
 
-	if (!item_from_name(text, &item))
+	if (!saved_from_name(text, &saved))
 		return 0;
-	require(item.kind < ITEM_KINDS && item.pid >= 0);
-	item_to_name(&item, name);
-	require(item_from_name(name, &again) && !memcmp(&again, &item, sizeof(item)));
+	require(saved.kind < SAVED_KINDS && saved.pid >= 0);
+	saved_to_name(&saved, name);
+	require(saved_from_name(name, &again) && !memcmp(&again, &saved, sizeof(saved)));
 	return 0;
 }

@@ -13,6 +13,13 @@ foreach helper : [
   executable('manager', 'manager.c', dependencies: tools_common_dep),
   executable('traffic', 'traffic.c', dependencies: threads, kwargs: unsanitized),
   shared_module('fail-alloc', 'fail-alloc.c', name_prefix: '', kwargs: unsanitized),
+  shared_module(
+    'crash-parser',
+    'crash-parser.c',
+    name_prefix: '',
+    dependencies: [json_c, dependency('dl')],
+    kwargs: unsanitized,
+  ),
 ]
   helpers += ['--with', helper]
 endforeach

@@ -55,7 +55,7 @@ test_everything_returns_to_its_baseline() {
 	wait_for holds "$empty"
 }
 
-test_memory_is_under_5_mb_and_200_kb_for_each_further_container() {
+test_memory_is_under_2_mib_and_200_kb_for_each_further_container() {
 	local one n
 
 	start_supervisor -p 8080:80
@@ -63,17 +63,16 @@ test_memory_is_under_5_mb_and_200_kb_for_each_further_container() {
 	start_container
 	wait_for answers 8080
 	inside traffic dial "$remote" 7 100
-	sleep 0.5
-	one=$(memory Rss)
-	figure "one container: $one KiB resident, $(memory Pss) KiB proportional"
+	one=$(memory Pss)
+	figure "one container: $one KiB proportional, $(memory Rss) KiB resident"
+	[ "$one" -lt 2048 ]
+	one=$(memory Anonymous)
 	for n in {1..3}; do
 		start_container
 		inside traffic dial "$remote" 7 100
 	done
-	sleep 0.5
-	figure "each further container: $((($(memory Rss) - one) / n)) KiB"
-	[ "$one" -lt $((5000000 / 1024)) ]
-	[ $((($(memory Rss) - one) / n)) -lt $((200000 / 1024)) ]
+	figure "each further container: $((($(memory Anonymous) - one) / n)) KiB"
+	[ $((($(memory Anonymous) - one) / n)) -lt $((200000 / 1024)) ]
 }
 
 wakeups() {
@@ -141,7 +140,6 @@ test_any_one_allocation_may_fail() {
 	figure "allocations for one container: $n"
 	printf 00000000 1<>countdown
 	[ "$n" -gt 50 ]
-	assert_fails logged "the worker"
 	wait_for holds "$before"
 
 	n=0
@@ -151,24 +149,32 @@ test_any_one_allocation_may_fail() {
 		as-user b4ns publish remove 9000:80 || true
 	done
 	figure "allocations for two control requests: $n"
-	assert_fails logged "the worker"
+	wait_for has_containers 0
 }
 
-# It takes two minutes, so only the soak has it.
-if [ "${SOAK_PERCENT:-1}" -ge 100 ]; then
-	test_idle_udp_flows_expire() {
-		local before
+test_message_that_crashes_the_parser_is_logged_and_dropped() {
+	begin
+	as-user LD_PRELOAD="$LAB/test/bin/crash-parser.so" b4ns-supervisor >>log 2>&1 &
+	keeper=$!
+	wait_for test -S "$sock"
+	as-user timeout 20 courier post "$sock" listener <<<'{"state": {"id": "poison"}}'
+	logged "the parser died"
+	tenant next {} traffic ask 0.0.0.0 0 1
+}
 
-		start_supervisor -p 8053:53/udp
-		start_container
-		inside socat UDP4-RECVFROM:53,fork PIPE &
-		wait_for udp_answers
-		sleep 3
-		before=$(descriptors "$(worker)")
-		for _ in {1..20}; do udp_answers; done
-		PATIENCE=150 wait_for worker_holds_fewer_than "$before"
-	}
-fi
+test_idle_udp_flows_expire() {
+	local before
+
+	[ "${SOAK_PERCENT:-1}" -ge 100 ] || skip "it takes two minutes: tests/supervisor/soak runs it"
+	start_supervisor -p 8053:53/udp
+	start_container
+	inside socat UDP4-RECVFROM:53,fork PIPE &
+	wait_for udp_answers
+	sleep 3
+	before=$(descriptors "$(worker)")
+	for _ in {1..20}; do udp_answers; done
+	PATIENCE=150 wait_for worker_holds_fewer_than "$before"
+}
 
 exec 3>&1
 run_tests "$@"

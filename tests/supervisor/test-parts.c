@@ -11,9 +11,9 @@
 
 #undef fail /* the tools have their own */
 #include "frame.h"
-#include "item.h"
 #include "keeper/confine.h"
 #include "keeper/handover.h"
+#include "saved_fd.h"
 #include "settings.h"
 
 static void frame_ends_with_the_object_however_the_text_is_cut(void **state)
@@ -30,17 +30,19 @@ static void frame_ends_with_the_object_however_the_text_is_cut(void **state)
 
 static void item_survives_its_name_in_the_descriptor_store(void **state)
 {
-	const struct item item = { UINT64_MAX, 2, 3, INT32_MAX, ITEM_PORT, "[::1]:8080:80/tcp" };
-	char name[ITEM_NAME_MAX];
-	struct item read;
+	const struct saved_fd saved = {
+		UINT64_MAX, 2, 3, INT32_MAX, SAVED_PORT, "[::1]:8080:80/tcp"
+	};
+	char name[SAVED_NAME_MAX];
+	struct saved_fd read;
 
-	item_to_name(&item, name);
+	saved_to_name(&saved, name);
 	/* An upgrade must understand this. */
 	assert_string_equal(name, "b4ns1,3,ffffffffffffffff,2,3,7fffffff,[||1]|8080|80/tcp");
-	assert_true(item_from_name(name, &read));
-	assert_memory_equal(&read, &item, sizeof(item));
-	assert_false(item_from_name("b4ns-supervisor.socket", &read));
-	assert_false(item_from_name("b4ns1,9,1,2,3,4,", &read));
+	assert_true(saved_from_name(name, &read));
+	assert_memory_equal(&read, &saved, sizeof(saved));
+	assert_false(saved_from_name("b4ns-supervisor.socket", &read));
+	assert_false(saved_from_name("b4ns1,9,1,2,3,4,", &read));
 }
 
 static void exec_session_of_runc_names_the_first_process(void **state)

@@ -59,7 +59,7 @@ int log_limit_take(struct log_limit *limit, int most)
 	return limit->left > 0 ? --limit->left : -1;
 }
 
-static void log_from_library(void *userdata, int priority, const char *message)
+void log_from_library(void *userdata, int priority, const char *message)
 {
 	log_message(priority, "%s", message);
 }

@@ -32,3 +32,4 @@ int log_limit_take(struct log_limit *limit, int most);
 
 /* Sends the library's messages the same way. */
 void log_attach(struct b4ns_ctx *ctx);
+void log_from_library(void *userdata, int priority, const char *message);

@@ -28,6 +28,7 @@ typedef unsigned int handler_fn(const char *id, const struct body *body, struct 
 static struct {
 	struct worker *worker;
 	struct MHD_Daemon *daemon;
+	int socket;
 	struct watch listener;
 	struct watch events;
 	struct timer timer;
@@ -47,7 +48,7 @@ static unsigned int on_list(const char *id, const struct body *body, struct json
 
 	*reply = json_object_new_array();
 	TAILQ_FOREACH(served, &api.worker->containers, link)
-		if (served->has_door && !json_push(*reply, bypass_describe(served)))
+		if (served->has_socket && !json_push(*reply, bypass_describe(served)))
 			return status_for(-ENOMEM);
 	return *reply ? MHD_HTTP_OK : status_for(-ENOMEM);
 }
@@ -194,7 +195,7 @@ static void run(void)
 	MHD_run(api.daemon);
 	timer_stop(&api.timer);
 	if (MHD_get_timeout(api.daemon, &delay) == MHD_YES)
-		timer_start(&api.worker->loop, &api.timer, (int)MIN(delay, 1000) + 1);
+		timer_start(&api.worker->loop, &api.timer, ((int)MIN(delay, 1000) + 1) * MSEC);
 }
 
 static void on_events(struct watch *watch, uint32_t events)
@@ -209,8 +210,8 @@ static void on_timer(struct timer *timer)
 
 static void on_retry(struct timer *timer)
 {
-	if (loop_watch(&api.worker->loop, &api.listener, EPOLLIN) < 0)
-		timer_start(&api.worker->loop, timer, RETRY_MS);
+	if (loop_add(&api.worker->loop, api.socket, EPOLLIN, &api.listener) < 0)
+		timer_start(&api.worker->loop, timer, RETRY_MS * MSEC);
 }
 
 /* The library would accept anybody. */
@@ -218,11 +219,11 @@ static void on_connection(struct watch *watch, uint32_t events)
 {
 	static struct timer retry = { .expired = on_retry };
 	const struct sockaddr peer = { .sa_family = AF_UNIX };
-	scoped_fd sock = accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	scoped_fd sock = accept4(api.socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 
 	if (sock < 0 && errno != EAGAIN) {
-		loop_unwatch(&api.worker->loop, watch);
-		timer_start(&api.worker->loop, &retry, RETRY_MS);
+		loop_remove(&api.worker->loop, api.socket);
+		timer_start(&api.worker->loop, &retry, RETRY_MS * MSEC);
 	}
 	if (sock < 0 || !peer_is_same_user(sock, NULL))
 		return;
@@ -240,13 +241,14 @@ static int api_start(struct worker *worker, int listener, struct b4ns_error *err
 	if (!api.daemon)
 		return fail(err, -ENOMEM, "cannot start the HTTP server");
 	fcntl(listener, F_SETFL, O_NONBLOCK);
-	api.listener = (struct watch){ listener, on_connection };
-	api.events =
-		(struct watch){ MHD_get_daemon_info(api.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd,
-				on_events };
+	api.socket = listener;
+	api.listener.ready = on_connection;
+	api.events.ready = on_events;
 	api.timer.expired = on_timer;
-	if (loop_watch(&worker->loop, &api.events, EPOLLIN) < 0 ||
-	    loop_watch(&worker->loop, &api.listener, EPOLLIN) < 0)
+	if (loop_add(&worker->loop,
+		     MHD_get_daemon_info(api.daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, EPOLLIN,
+		     &api.events) < 0 ||
+	    loop_add(&worker->loop, listener, EPOLLIN, &api.listener) < 0)
 		return fail(err, -ENOMEM, "cannot start the HTTP server: %s", strerror(errno));
 	bypass_resume_all(worker);
 	return 0;
@@ -258,4 +260,4 @@ static void api_stop(struct worker *worker, bool for_good)
 	bypass_leave_all(worker, for_good);
 }
 
-const struct front api_front = { api_start, api_stop, bypass_log };
+const struct front api_front = { api_start, api_stop };

@@ -2,7 +2,6 @@
 #include "bypass.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,67 +11,21 @@
 #include "worker/ports.h"
 #include "worker/served.h"
 
-struct log_file {
-	LIST_ENTRY(log_file) link;
-	const struct served *served;
-	int fd;
-};
-
-static LIST_HEAD(, log_file) log_files;
-static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
-
 static const char *path_of(const struct served *served, const char *key)
 {
 	return request_path(json_object_object_get(served->description, "request"), key);
 }
 
-static int open_log(const struct served *served, struct b4ns_error *err)
+static int open_log(struct served *served, struct b4ns_error *err)
 {
 	const char *path = path_of(served, "logFilePath");
-	struct log_file *file;
-	scoped_fd fd = -1;
+	int fd = path ? open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0600)
+		      : -1;
 
-	if (!path)
-		return 0;
-	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0600);
-	file = fd < 0 ? NULL : malloc(sizeof(*file));
-	if (!file)
+	if (path && fd < 0)
 		return fail(err, -errno, "cannot open %s: %s", path, strerror(errno));
-	*file = (struct log_file){ .served = served, .fd = fd_take(&fd) };
-	pthread_mutex_lock(&log_lock);
-	LIST_INSERT_HEAD(&log_files, file, link);
-	pthread_mutex_unlock(&log_lock);
+	served_copy_log(served, fd);
 	return 0;
-}
-
-static void close_log(const struct served *served)
-{
-	struct log_file *file;
-
-	pthread_mutex_lock(&log_lock);
-	LIST_FOREACH(file, &log_files, link)
-		if (file->served == served)
-			break;
-	if (file) {
-		LIST_REMOVE(file, link);
-		close(file->fd);
-		free(file);
-	}
-	pthread_mutex_unlock(&log_lock);
-}
-
-void bypass_log(const char *message)
-{
-	struct log_file *file;
-
-	pthread_mutex_lock(&log_lock);
-	LIST_FOREACH(file, &log_files, link) {
-		size_t length = strlen(file->served->name);
-
-		if (!strncmp(message, file->served->name, length) && message[length] == ':')
-			dprintf(file->fd, "%s\n", message);
-	}
-	pthread_mutex_unlock(&log_lock);
 }
 
 static void remove_file(const struct served *served, const char *key, mode_t type)
@@ -95,7 +48,7 @@ void bypass_resume_all(struct worker *worker)
 	struct served *served;
 
 	TAILQ_FOREACH(served, &worker->containers, link)
-		if (served->has_door)
+		if (served->has_socket)
 			open_log(served, NULL);
 }
 
@@ -103,11 +56,9 @@ void bypass_leave_all(struct worker *worker, bool for_good)
 {
 	struct served *served;
 
-	TAILQ_FOREACH(served, &worker->containers, link) {
-		close_log(served);
-		if (served->has_door && for_good)
+	TAILQ_FOREACH(served, &worker->containers, link)
+		if (served->has_socket && for_good)
 			remove_files(served);
-	}
 }
 
 struct served *bypass_find(struct worker *worker, const char *id)
@@ -115,32 +66,31 @@ struct served *bypass_find(struct worker *worker, const char *id)
 	struct served *served;
 
 	TAILQ_FOREACH(served, &worker->containers, link)
-		if (served->has_door && !strcmp(served->id, id))
+		if (served->has_socket && !strcmp(served->id, id))
 			break;
 	return served;
 }
 
-static int open_door(struct served *served, struct b4ns_error *err)
+static int open_intake(struct served *served, struct b4ns_error *err)
 {
 	const char *pid_path = path_of(served, "pidFilePath");
-	struct item item = {
-		.kind = ITEM_DOOR,
-		.key = door_key(served->owner),
+	struct saved_fd saved = {
+		.kind = SAVED_SOCKET,
+		.key = socket_key(served->owner),
 		.owner = served->owner,
 	};
-	scoped_fd door = unix_listen(path_of(served, "socketPath"), err);
-	int r = door < 0 ? door : open_log(served, err);
+	scoped_fd intake = unix_listen(path_of(served, "socketPath"), err);
+	int r = intake < 0 ? intake : open_log(served, err);
 
 	if (r == 0 && pid_path)
 		r = pid_file_create(NULL, pid_path, served->worker->args->keeper, err);
 	if (r < 0) {
-		close_log(served);
-		if (door >= 0)
+		if (intake >= 0)
 			remove_file(served, "socketPath", S_IFSOCK);
 		return r;
 	}
-	worker_report(served->worker, VERB_ADD, &item, door);
-	served->has_door = true;
+	worker_report(served->worker, VERB_ADD, &saved, intake);
+	served->has_socket = true;
 	return 0;
 }
 
@@ -150,12 +100,12 @@ int bypass_create(struct worker *worker, struct json_object *request, struct ser
 	scoped_json description = NULL;
 	scoped_fd file = -1;
 	struct served *served;
-	struct item item;
+	struct saved_fd saved;
 	int r = request_describe(request, &description, err);
 
 	if (r < 0)
 		return r;
-	item = item_for_container(json_member_string(request, "id"), 0);
+	saved = saved_for_container(json_member_string(request, "id"), 0);
 	served = bypass_find(worker, json_member_string(request, "id"));
 	if (served && served->container)
 		return fail(err, -EEXIST, "the bypass %s exists already", served->name);
@@ -164,15 +114,15 @@ int bypass_create(struct worker *worker, struct json_object *request, struct ser
 		bypass_delete(served);
 
 	file = json_to_memfd(description);
-	served = file < 0 ? NULL : served_new(worker, item.owner, description);
+	served = file < 0 ? NULL : served_new(worker, saved.owner, description);
 	if (!served)
 		return fail(err, -ENOMEM, "out of descriptors or memory");
-	worker_report(worker, VERB_ADD, &item, file);
+	worker_report(worker, VERB_ADD, &saved, file);
 	r = served_open(served, err);
 	if (r == 0)
-		r = open_door(served, err);
+		r = open_intake(served, err);
 	if (r < 0) {
-		worker_report(worker, VERB_DROP, &item, -1);
+		worker_report(worker, VERB_DROP, &saved, -1);
 		served_end(served);
 		return r;
 	}
@@ -182,13 +132,12 @@ int bypass_create(struct worker *worker, struct json_object *request, struct ser
 
 void bypass_delete(struct served *served)
 {
-	served->has_door = false;
-	close_log(served);
+	served->has_socket = false;
 	remove_files(served);
 	if (served->container)
 		ports_release(served->worker, served->container);
-	worker_report(served->worker, VERB_DROP, &(struct item){ .key = door_key(served->owner) },
-		      -1);
+	worker_report(served->worker, VERB_DROP,
+		      &(struct saved_fd){ .key = socket_key(served->owner) }, -1);
 }
 
 struct json_object *bypass_describe(struct served *served)

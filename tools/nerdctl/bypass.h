@@ -20,6 +20,3 @@ void bypass_delete(struct served *served);
 
 /* {"id": ..., "pid": ..., "spec": the request}, or NULL if memory is short. */
 struct json_object *bypass_describe(struct served *served);
-
-/* Copies a message that starts with a container's name to its log file.  Any thread. */
-void bypass_log(const char *message);

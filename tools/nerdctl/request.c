@@ -126,8 +126,8 @@ static int format_ports(struct json_object *ports, char **ret, struct b4ns_error
 
 static int format_subnets(struct json_object *subnets, char **ret, struct b4ns_error *err)
 {
-	array_foreach(item, subnets) {
-		const char *subnet = json_text(item);
+	array_foreach(saved, subnets) {
+		const char *subnet = json_text(saved);
 
 		if (!subnet)
 			return fail(err, -EINVAL, "\"ignoreSubnets\" must hold strings");

@@ -13,8 +13,6 @@ struct front {
 	int (*start)(struct worker *worker, int listener, struct b4ns_error *err);
 	/* @for_good is false if the next supervisor may take over. */
 	void (*stop)(struct worker *worker, bool for_good);
-	/* Sees each of the library's messages, on any thread. */
-	void (*log)(const char *message);
 };
 
 struct options {

@@ -6,18 +6,20 @@
 #include "handover.h"
 #include "unixsock.h"
 
+#define ATTEMPTS 3
+
 struct result {
 	struct arrival arrival;
 	int code;
 	struct b4ns_error err;
 };
 
-static int parse(const struct letter *letter, bool with_annotations, struct result *result)
+static int parse(const struct json_message *incoming, bool with_annotations, struct result *result)
 {
 	scoped_json description = NULL;
 	scoped_json message = NULL;
 	struct handover handover;
-	int r = json_parse(letter->text, letter->length, "the message", &message, &result->err);
+	int r = json_parse(incoming->text, incoming->length, "the message", &message, &result->err);
 
 	if (r == 0)
 		r = handover_parse(message, &handover, &result->err);
@@ -25,20 +27,22 @@ static int parse(const struct letter *letter, bool with_annotations, struct resu
 		return r;
 	if (!with_annotations)
 		handover.annotations = NULL;
-	result->arrival.container = item_for_container(handover.id, handover.pid);
+	result->arrival.container = saved_for_container(handover.id, handover.pid);
 	result->arrival.is_exec = handover.is_exec;
 	result->arrival.flags = handover.flags;
 	description = handover_describe(&handover);
 	return json_to_memfd(description);
 }
 
-int arrival_read(const struct letter *letter, bool with_annotations, struct arrival *ret,
-		 struct b4ns_error *err)
+/* Returns -ECHILD if the parser has died. */
+static int read_in_child(const struct json_message *incoming, bool with_annotations,
+			 struct arrival *ret, struct b4ns_error *err)
 {
 	struct result result = { 0 };
 	scoped_fd description = -1;
 	int pair[2];
 	ssize_t n;
+	int status = 0;
 	pid_t pid;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
@@ -46,7 +50,7 @@ int arrival_read(const struct letter *letter, bool with_annotations, struct arri
 	pid = fork();
 	if (pid == 0) {
 		close(pair[0]);
-		result.code = parse(letter, with_annotations, &result);
+		result.code = parse(incoming, with_annotations, &result);
 		unix_send_fd(pair[1], &result, sizeof(result), result.code);
 		_exit(EXIT_SUCCESS);
 	}
@@ -54,11 +58,26 @@ int arrival_read(const struct letter *letter, bool with_annotations, struct arri
 	n = unix_receive_fd(pair[0], &result, sizeof(result), &description);
 	close(pair[0]);
 	if (pid > 0)
-		waitpid(pid, NULL, 0);
+		waitpid(pid, &status, 0);
+	if (n == 0 && pid > 0)
+		return fail(err, -ECHILD,
+			    "the parser died on a message (%s), so its container is not served",
+			    WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "see above");
 	if (n != sizeof(result))
 		return -ENOMEM;
 	if (result.code < 0)
 		return fail(err, result.code, "%s", result.err.message);
 	*ret = result.arrival;
 	return fd_take(&description);
+}
+
+int arrival_read(const struct json_message *incoming, bool with_annotations, struct arrival *ret,
+		 struct b4ns_error *err)
+{
+	int r = -ECHILD;
+
+	/* json-c crashes when an allocation fails, and anybody may kill the child. */
+	for (int i = 0; r == -ECHILD && i < ATTEMPTS; i++)
+		r = read_in_child(incoming, with_annotations, ret, err);
+	return r;
 }

@@ -6,15 +6,15 @@
  * library cannot take the listeners with it.
  */
 
-#include "inbox.h"
-#include "item.h"
+#include "json_socket.h"
+#include "saved_fd.h"
 
 struct arrival {
-	struct item container; /* for use if the container is a new one */
+	struct saved_fd container; /* for use if the container is a new one */
 	bool is_exec;
 	unsigned int flags; /* enum b4ns_filter_flag */
 };
 
 /* Returns a file with the container's description, which the caller owns; or a negative errno. */
-int arrival_read(const struct letter *letter, bool with_annotations, struct arrival *ret,
+int arrival_read(const struct json_message *incoming, bool with_annotations, struct arrival *ret,
 		 struct b4ns_error *err);

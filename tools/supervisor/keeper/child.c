@@ -8,10 +8,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "fd_store.h"
 #include "files.h"
 #include "intake.h"
 #include "log.h"
-#include "mirror.h"
 #include "queue.h"
 
 #define RESTART_INTERVAL_MS 50
@@ -20,16 +20,16 @@
 #define CRASH_PAUSE_MS 10000
 #define STOP_PATIENCE_MS 2000
 
-static void keep(struct child *child, const struct item *item, int *fd)
+static void keep(struct child *child, const struct saved_fd *saved, int *fd)
 {
-	bool is_late = item->kind != ITEM_CONTAINER && item->owner != OWNER_SUPERVISOR &&
-		       !store_find(child->store, item->owner);
+	bool is_late = saved->kind != SAVED_CONTAINER && saved->owner != OWNER_SUPERVISOR &&
+		       !store_find(child->store, saved->owner);
 
-	if (is_late || item->kind >= ITEM_LISTENER)
+	if (is_late || saved->kind >= SAVED_LISTENER)
 		return;
 	/* A port without its socket is claimed anew, and a container can do without a journal. */
-	if ((*fd < 0 && item->kind != ITEM_PORT && item->kind != ITEM_JOURNAL) ||
-	    !store_add(child->store, item, fd))
+	if ((*fd < 0 && saved->kind != SAVED_PORT && saved->kind != SAVED_JOURNAL) ||
+	    !store_add(child->store, saved, fd))
 		log_warning(
 			"out of descriptors or memory: cannot hold all that a new worker needs");
 }
@@ -38,20 +38,20 @@ static void keep(struct child *child, const struct item *item, int *fd)
 static bool take_report(struct child *child)
 {
 	struct message message;
-	struct held *entry;
+	struct stored *entry;
 	scoped_fd fd = -1;
-	int r = message_receive(child->reports.fd, &message, &fd);
+	int r = message_receive(child->reports, &message, &fd);
 
 	if (r == -EPIPE)
-		loop_close(child->store->loop, &child->reports);
+		loop_drop(child->store->loop, &child->reports);
 	if (r < 0)
 		return false;
-	entry = store_find(child->store, message.item.key);
+	entry = store_find(child->store, message.saved.key);
 	if (message.verb == VERB_ADD) {
-		keep(child, &message.item, &fd);
+		keep(child, &message.saved, &fd);
 	} else if (message.verb == VERB_SYNC) {
-		mirror_settle(child->store);
-		send(child->reports.fd, "", 1, MSG_NOSIGNAL);
+		fd_store_settle(child->store);
+		send(child->reports, "", 1, MSG_NOSIGNAL);
 	} else if (message.verb == VERB_READY && !child->was_ready) {
 		child->was_ready = true;
 		child->on_ready(child);
@@ -67,24 +67,24 @@ static bool take_report(struct child *child)
 
 static void on_report(struct watch *watch, uint32_t events)
 {
-	take_report(container_of(watch, struct child, reports));
+	take_report(container_of(watch, struct child, has_report));
 }
 
 static void on_room(struct watch *watch, uint32_t events)
 {
-	struct child *child = container_of(watch, struct child, orders);
+	struct child *child = container_of(watch, struct child, has_room);
 
 	/* child_flush() follows every callback. */
-	loop_unwatch(child->store->loop, watch);
+	loop_remove(child->store->loop, child->orders);
 }
 
 void child_flush(struct child *child)
 {
-	int r = child->orders.fd < 0 ? 0 : queue_send(child->store, child->orders.fd);
+	int r = child->orders < 0 ? 0 : queue_send(child->store, child->orders);
 
-	if (is_shortage(r) &&
-	    (r != -EAGAIN || loop_watch(child->store->loop, &child->orders, EPOLLOUT) < 0))
-		timer_start(child->store->loop, &child->restart, RESTART_INTERVAL_MS);
+	if (is_shortage(r) && (r != -EAGAIN || loop_set(child->store->loop, child->orders, EPOLLOUT,
+							&child->has_room) < 0))
+		timer_start(child->store->loop, &child->restart, RESTART_INTERVAL_MS * MSEC);
 }
 
 static _Noreturn void become_worker(struct worker_args args, pid_t keeper)
@@ -99,21 +99,21 @@ static _Noreturn void become_worker(struct worker_args args, pid_t keeper)
 	exit(worker_main(&args));
 }
 
-static int open_channel(struct watch *ours, int *theirs)
+static int open_channel(int *ours, int *theirs)
 {
 	int pair[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
 		return -1;
-	ours->fd = pair[0];
+	*ours = pair[0];
 	*theirs = pair[1];
-	return fcntl(ours->fd, F_SETFL, O_NONBLOCK);
+	return fcntl(*ours, F_SETFL, O_NONBLOCK);
 }
 
 static void close_channels(struct child *child)
 {
-	loop_close(child->store->loop, &child->orders);
-	loop_close(child->store->loop, &child->reports);
+	loop_drop(child->store->loop, &child->orders);
+	loop_drop(child->store->loop, &child->reports);
 }
 
 static int spawn(struct child *child)
@@ -129,7 +129,7 @@ static int spawn(struct child *child)
 	child->started_at = now_ms();
 	if (open_channel(&child->orders, &orders) == 0 &&
 	    open_channel(&child->reports, &reports) == 0 &&
-	    loop_watch(child->store->loop, &child->reports, EPOLLIN) == 0)
+	    loop_add(child->store->loop, child->reports, EPOLLIN, &child->has_report) == 0)
 		pid = fork();
 	if (pid < 0) {
 		int r = -errno;
@@ -149,10 +149,10 @@ static int spawn(struct child *child)
 
 static void defer_all(struct store *store)
 {
-	struct held *entry;
+	struct stored *entry;
 
 	TAILQ_FOREACH(entry, &store->entries, link)
-		if (entry->item.kind == ITEM_LISTENER && !entry->deferred)
+		if (entry->saved.kind == SAVED_LISTENER && !entry->deferred)
 			queue_defer(entry);
 }
 
@@ -165,17 +165,18 @@ static void on_restart(struct timer *timer)
 	if (child->pid || (now_ms() - child->started_at >= pause && spawn(child) == 0))
 		return;
 	defer_all(child->store);
-	timer_start(child->store->loop, timer, RESTART_INTERVAL_MS);
+	timer_start(child->store->loop, timer, RESTART_INTERVAL_MS * MSEC);
 }
 
 int child_start(struct child *child, struct b4ns_error *err)
 {
 	int r;
 
-	child->orders = (struct watch){ -1, on_room };
-	child->reports = (struct watch){ -1, on_report };
-	child->start = (struct held){ .store = child->store, .verb = VERB_START, .watch.fd = -1 };
-	child->finish = (struct held){ .store = child->store, .verb = VERB_FINISH, .watch.fd = -1 };
+	child->orders = child->reports = -1;
+	child->has_room.ready = on_room;
+	child->has_report.ready = on_report;
+	child->start = (struct stored){ .store = child->store, .verb = VERB_START, .fd = -1 };
+	child->finish = (struct stored){ .store = child->store, .verb = VERB_FINISH, .fd = -1 };
 	child->restart.expired = on_restart;
 	r = spawn(child);
 	return r < 0 ? fail(err, r, "cannot start the worker: %s", strerror(-r)) : 0;
@@ -193,7 +194,7 @@ static void plan_restart(struct child *child, int status)
 			    ? "starting another"
 			    : "containers take the slow path until the next try, in 10 seconds");
 	timer_start(child->store->loop, &child->restart,
-		    age < RESTART_INTERVAL_MS ? RESTART_INTERVAL_MS : 0);
+		    age < RESTART_INTERVAL_MS ? RESTART_INTERVAL_MS * MSEC : 0);
 }
 
 void child_reap(struct child *child)
@@ -203,7 +204,7 @@ void child_reap(struct child *child)
 	if (!child->pid || waitpid(child->pid, &status, WNOHANG) != child->pid)
 		return;
 	child->pid = 0;
-	while (child->reports.fd >= 0 && take_report(child))
+	while (child->reports >= 0 && take_report(child))
 		;
 	close_channels(child);
 	/* The first worker's failure is the user's to mend, and it has said how. */
@@ -233,13 +234,12 @@ void child_stop(struct child *child)
 
 	if (!child->pid)
 		return;
-	loop_close(child->store->loop, &child->orders);
-	while (child->reports.fd >= 0 && now_ms() < deadline)
-		if (poll(&(struct pollfd){ child->reports.fd, POLLIN }, 1, RESTART_INTERVAL_MS) ==
-		    1)
+	loop_drop(child->store->loop, &child->orders);
+	while (child->reports >= 0 && now_ms() < deadline)
+		if (poll(&(struct pollfd){ child->reports, POLLIN }, 1, RESTART_INTERVAL_MS) == 1)
 			take_report(child);
 	/* A container can keep its thread waiting for ever, by stalling a read of its memory. */
-	if (child->reports.fd >= 0)
+	if (child->reports >= 0)
 		kill(child->pid, SIGKILL);
 	if (waitpid(child->pid, &status, 0) == child->pid && WIFEXITED(status))
 		child->status = WEXITSTATUS(status);

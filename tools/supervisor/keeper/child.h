@@ -13,10 +13,10 @@ struct child {
 	void (*on_ready)(struct child *child);
 
 	pid_t pid; /* or 0 */
-	struct watch orders;
-	struct watch reports;
-	struct held start;
-	struct held finish;
+	int orders, reports;
+	struct watch has_room, has_report;
+	struct stored start;
+	struct stored finish;
 	struct timer restart;
 	int64_t started_at;
 	unsigned int crashes; /* in quick succession */

@@ -37,7 +37,7 @@ static bool is_our_pid(pid_t pid, pid_t sender)
 	       status_has(pid, "Seccomp", SECCOMP_MODE_FILTER, "");
 }
 
-static bool is_same_container(const struct item *known, const struct arrival *arrival)
+static bool is_same_container(const struct saved_fd *known, const struct arrival *arrival)
 {
 	pid_t pid = arrival->container.pid;
 
@@ -47,30 +47,30 @@ static bool is_same_container(const struct item *known, const struct arrival *ar
 	return known->detail == arrival->container.detail;
 }
 
-static struct held *find_container(struct store *store, const struct arrival *arrival)
+static struct stored *find_container(struct store *store, const struct arrival *arrival)
 {
-	struct held *entry;
+	struct stored *entry;
 
 	/* The newest comes first.  One that has ended must let go of its ports before it restarts. */
 	TAILQ_FOREACH(entry, &store->entries, link) {
-		if (entry->item.kind != ITEM_CONTAINER)
+		if (entry->saved.kind != SAVED_CONTAINER)
 			break;
-		if (is_same_container(&entry->item, arrival))
+		if (is_same_container(&entry->saved, arrival))
 			return store_is_alive(entry) ? entry : NULL;
 	}
 	return NULL;
 }
 
-static int add_listener(struct held *container, const struct arrival *arrival, int *fd)
+static int add_listener(struct stored *container, const struct arrival *arrival, int *fd)
 {
-	struct item item = {
-		.kind = ITEM_LISTENER,
+	struct saved_fd saved = {
+		.kind = SAVED_LISTENER,
 		.key = random_key(),
-		.owner = container->item.owner,
+		.owner = container->saved.owner,
 		.detail = arrival->flags,
 		.pid = arrival->container.pid,
 	};
-	struct held *listener = store_add(container->store, &item, fd);
+	struct stored *listener = store_add(container->store, &saved, fd);
 
 	if (listener) {
 		queue_add(listener);
@@ -81,49 +81,50 @@ static int add_listener(struct held *container, const struct arrival *arrival, i
 	return -ENOMEM;
 }
 
-static int on_handover(struct inbox *inbox, struct letter *letter, struct b4ns_error *err)
+static int on_handover(struct json_socket *server, struct json_message *incoming,
+		       struct b4ns_error *err)
 {
-	struct door *door = container_of(inbox, struct door, inbox);
+	struct intake *intake = container_of(server, struct intake, server);
 	struct arrival arrival;
 	const char *name = arrival.container.text;
-	struct held *container;
+	struct stored *container;
 	/* Whoever starts a supervisor for one container turns its annotations into options. */
-	scoped_fd description = arrival_read(letter, !door->one_container, &arrival, err);
+	scoped_fd description = arrival_read(incoming, !intake->one_container, &arrival, err);
 
 	if (description < 0)
 		return description;
-	if (letter->fd < 0)
+	if (incoming->fd < 0)
 		return fail(err, -EBADF, "the message for %s came with no descriptor", name);
-	if (b4ns_listener_check(letter->fd) < 0)
+	if (b4ns_listener_check(incoming->fd) < 0)
 		return fail(err, -EBADF, "the descriptor for %s is no seccomp listener", name);
-	if (!is_our_pid(arrival.container.pid, letter->sender))
+	if (!is_our_pid(arrival.container.pid, incoming->sender))
 		arrival.container.pid = 0;
 
-	container = door->owner == OWNER_SUPERVISOR ? find_container(door->store, &arrival)
-						    : store_find(door->store, door->owner);
+	container = intake->owner == OWNER_SUPERVISOR ? find_container(intake->store, &arrival)
+						      : store_find(intake->store, intake->owner);
 	if (!container) {
-		if (door->one_container && door->store->had_container)
+		if (intake->one_container && intake->store->had_container)
 			return fail(err, -EBUSY, "refused %s: this supervisor serves one container",
 				    name);
-		container = store_add(door->store, &arrival.container, &description);
+		container = store_add(intake->store, &arrival.container, &description);
 		if (!container)
 			return -ENOMEM;
 		queue_add(container);
 	}
-	return add_listener(container, &arrival, &letter->fd);
+	return add_listener(container, &arrival, &incoming->fd);
 }
 
-void intake_open(struct door *door, int fd)
+void intake_open(struct intake *intake, int fd)
 {
-	door->inbox.name = "hand-over";
-	door->inbox.deliver = on_handover;
-	inbox_open(&door->inbox, door->store->loop, fd);
+	intake->server.name = "hand-over";
+	intake->server.deliver = on_handover;
+	json_socket_open(&intake->server, intake->store->loop, fd);
 }
 
-void intake_refuse(struct held *listener)
+void intake_refuse(struct stored *listener)
 {
-	struct held *container = store_find(listener->store, listener->item.owner);
-	pid_t pid = listener->item.pid;
+	struct stored *container = store_find(listener->store, listener->saved.owner);
+	pid_t pid = listener->saved.pid;
 
 	/* The protocol has no reply, so this is the one way to keep the container from running. */
 	if (!store_is_alive(container))

@@ -5,8 +5,8 @@
 
 #include "store.h"
 
-/* Set @door's store, owner and one_container first.  @fd listens, and stays the caller's. */
-void intake_open(struct door *door, int fd);
+/* Set @intake's store, owner and one_container first.  @fd listens, and stays the caller's. */
+void intake_open(struct intake *intake, int fd);
 
-/* Ends the container of @listener, which must not run, and drops its items. */
-void intake_refuse(struct held *listener);
+/* Ends the container of @listener, which must not run, and drops its descriptors. */
+void intake_refuse(struct stored *listener);

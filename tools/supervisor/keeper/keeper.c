@@ -11,12 +11,11 @@
 
 #include "child.h"
 #include "confine.h"
+#include "fd_store.h"
 #include "files.h"
 #include "intake.h"
 #include "log.h"
-#include "mirror.h"
 #include "paths.h"
-#include "shrink.h"
 #include "systemd.h"
 
 /* How long --one-container waits for its runtime. */
@@ -27,16 +26,16 @@ struct keeper {
 	struct loop loop;
 	struct store store;
 	struct child child;
-	struct door door;
+	struct intake intake;
 	int socket; /* the main one */
 	int manager;
 	struct owned_file socket_file;
 	struct owned_file control_file;
 	struct owned_file pid_file;
+	int signal_fd;
 	struct watch signals;
 	struct watch exit;
 	struct timer arrival;
-	struct shrinker shrinker;
 	bool stopping;
 	bool failed;
 };
@@ -52,10 +51,10 @@ static int socket_option(int fd, int name)
 static void take_inherited(void *userdata, int fd, const char *name)
 {
 	struct keeper *keeper = userdata;
-	struct item item = { .kind = ITEM_ACTIVATED, .key = random_key() };
-	bool is_stored = item_from_name(name, &item);
+	struct saved_fd saved = { .kind = SAVED_ACTIVATED, .key = random_key() };
+	bool is_stored = saved_from_name(name, &saved);
 	int family = socket_option(fd, SO_DOMAIN);
-	struct held *entry = NULL;
+	struct stored *entry = NULL;
 
 	if (!is_stored && family == AF_UNIX && keeper->socket < 0 &&
 	    socket_option(fd, SO_ACCEPTCONN) == 1) {
@@ -63,9 +62,9 @@ static void take_inherited(void *userdata, int fd, const char *name)
 		return;
 	}
 	if (is_stored || family == AF_INET || family == AF_INET6)
-		entry = store_add(&keeper->store, &item, &fd);
+		entry = store_add(&keeper->store, &saved, &fd);
 	if (entry) {
-		entry->mirrored = is_stored;
+		entry->in_fd_store = is_stored;
 		return;
 	}
 	log_warning("cannot use descriptor %d (%s) from the service manager", fd, name);
@@ -75,14 +74,14 @@ static void take_inherited(void *userdata, int fd, const char *name)
 static void inherit(struct keeper *keeper)
 {
 	const char *publish = keeper->options->publish;
-	struct held *shared;
+	struct stored *shared;
 
 	systemd_take_fds(take_inherited, keeper);
 	keeper->manager = systemd_connect();
-	mirror_start(&keeper->store, keeper->manager);
+	fd_store_start(&keeper->store, keeper->manager);
 	/* The last supervisor's shared ports stay only if it had the same -p options. */
 	shared = store_find(&keeper->store, journal_key(OWNER_SUPERVISOR));
-	if (shared && shared->item.detail != hash_text(publish ? publish : ""))
+	if (shared && shared->saved.detail != hash_text(publish ? publish : ""))
 		store_drop(shared);
 	store_tidy(&keeper->store);
 	if (keeper->store.n_containers)
@@ -126,8 +125,8 @@ static void on_no_arrival(struct timer *timer)
 	if (keeper->store.had_container)
 		return;
 	/* A runtime that has connected may wait any time for "start". */
-	if (keeper->door.inbox.n_connections) {
-		timer_start(&keeper->loop, timer, 1000);
+	if (keeper->intake.server.n_connections) {
+		timer_start(&keeper->loop, timer, 1000 * MSEC);
 		return;
 	}
 	log_info("no container came");
@@ -138,13 +137,13 @@ static void on_exit_fd(struct watch *watch, uint32_t events)
 {
 	struct keeper *keeper = container_of(watch, struct keeper, exit);
 
-	loop_unwatch(&keeper->loop, watch);
+	loop_remove(&keeper->loop, keeper->options->exit_fd);
 	if (!keeper->options->one_container) {
 		keeper->stopping = true;
 		return;
 	}
 	/* A hand-over may be waiting behind this event. */
-	while (!keeper->store.had_container && !keeper->stopping && loop_step(&keeper->loop, false))
+	while (!keeper->store.had_container && !keeper->stopping && loop_step(&keeper->loop, 0))
 		;
 	timer_stop(&keeper->arrival);
 	timer_start(&keeper->loop, &keeper->arrival, 0);
@@ -161,9 +160,9 @@ static int open_for_business(struct keeper *keeper, struct b4ns_error *err)
 	    pid_file_create(&keeper->pid_file, options->pid_file, getpid(), err) < 0)
 		return -1;
 	if (!options->front)
-		intake_open(&keeper->door, keeper->socket);
+		intake_open(&keeper->intake, keeper->socket);
 	if (options->one_container)
-		timer_start(&keeper->loop, &keeper->arrival, ARRIVAL_MS);
+		timer_start(&keeper->loop, &keeper->arrival, ARRIVAL_MS * MSEC);
 	if (options->ready_fd >= 0) {
 		if (write(options->ready_fd, "1", 1) < 0 && errno != EPIPE)
 			return fail(err, -errno, "--ready-fd: %s", strerror(errno));
@@ -191,7 +190,7 @@ static void on_signal(struct watch *watch, uint32_t events)
 	struct keeper *keeper = container_of(watch, struct keeper, signals);
 	struct signalfd_siginfo info;
 
-	if (read(watch->fd, &info, sizeof(info)) != sizeof(info))
+	if (read(keeper->signal_fd, &info, sizeof(info)) != sizeof(info))
 		return;
 	if (info.ssi_signo == SIGCHLD)
 		child_reap(&keeper->child);
@@ -221,10 +220,11 @@ static int prepare_process(struct keeper *keeper)
 	sigaddset(&signals, SIGINT);
 	sigaddset(&signals, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	keeper->signals.fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (keeper->signals.fd < 0 || loop_open(&keeper->loop) < 0)
+	keeper->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (keeper->signal_fd < 0)
 		return -errno;
-	return loop_watch(&keeper->loop, &keeper->signals, EPOLLIN);
+	return loop_open(&keeper->loop, NULL)
+		       ?: loop_add(&keeper->loop, keeper->signal_fd, EPOLLIN, &keeper->signals);
 }
 
 static int start(struct keeper *keeper, struct b4ns_error *err)
@@ -244,7 +244,8 @@ static int start(struct keeper *keeper, struct b4ns_error *err)
 				    strerror(errno));
 		log_copy_to(args->log);
 	}
-	if (options->exit_fd >= 0 && (r = loop_watch(&keeper->loop, &keeper->exit, EPOLLIN)) < 0)
+	if (options->exit_fd >= 0 &&
+	    (r = loop_add(&keeper->loop, options->exit_fd, EPOLLIN, &keeper->exit)) < 0)
 		return fail(err, r, "--exit-fd: descriptor %d is no pipe, socket or the like",
 			    options->exit_fd);
 	if (options->front) {
@@ -263,7 +264,7 @@ static int start(struct keeper *keeper, struct b4ns_error *err)
 static void close_main_socket(struct keeper *keeper)
 {
 	owned_file_remove(&keeper->socket_file);
-	inbox_close(&keeper->door.inbox);
+	json_socket_close(&keeper->intake.server);
 	fd_drop(&keeper->socket);
 }
 
@@ -273,7 +274,7 @@ static void serve(struct keeper *keeper)
 
 	while (!keeper->stopping && !child->gone) {
 		child_flush(child);
-		shrinker_step(&keeper->shrinker, &keeper->loop);
+		loop_step(&keeper->loop, -1);
 		if (keeper->options->one_container && keeper->store.had_container &&
 		    !keeper->store.n_containers && !child->finishing) {
 			close_main_socket(keeper);
@@ -285,17 +286,17 @@ static void serve(struct keeper *keeper)
 static void explain_stop(struct keeper *keeper)
 {
 	const char *until = keeper->manager >= 0 ? "unless the service is being restarted, " : "";
-	struct held *entry = TAILQ_FIRST(&keeper->store.entries);
+	struct stored *entry = TAILQ_FIRST(&keeper->store.entries);
 
-	for (struct held *next; entry && entry->item.kind == ITEM_CONTAINER; entry = next) {
+	for (struct stored *next; entry && entry->saved.kind == SAVED_CONTAINER; entry = next) {
 		next = TAILQ_NEXT(entry, link);
-		if (next && next->item.kind != ITEM_CONTAINER)
+		if (next && next->saved.kind != SAVED_CONTAINER)
 			next = NULL;
 		if (store_is_alive(entry))
 			log_warning(
 				"stopping while container %s still runs: %sits published ports close, "
 				"and its new connections fail with ENOSYS until you restart the container",
-				entry->item.text, until);
+				entry->saved.text, until);
 	}
 }
 
@@ -308,17 +309,17 @@ int keeper_main(const struct options *options)
 			.args = { .options = options, .control = -1, .front = -1, .log = -1 },
 			.on_ready = on_ready,
 		},
-		.door = { .store = &keeper.store, .one_container = options->one_container },
+		.intake = { .store = &keeper.store, .one_container = options->one_container },
 		.socket = -1,
 		.manager = -1,
-		.signals = { -1, on_signal },
-		.exit = { options->exit_fd, on_exit_fd },
+		.signals.ready = on_signal,
+		.exit.ready = on_exit_fd,
 		.arrival.expired = on_no_arrival,
 	};
 	struct b4ns_error err;
 
 	store_init(&keeper.store, &keeper.loop);
-	keeper.store.open_door = intake_open;
+	keeper.store.open_intake = intake_open;
 	keeper.failed = start(&keeper, &err) < 0;
 	if (keeper.failed)
 		log_error("%s", err.message);

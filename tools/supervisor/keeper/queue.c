@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "queue.h"
 
-#include "mirror.h"
+#include "fd_store.h"
 
 #define RETRY_MS 500
 
-void queue_add(struct held *entry)
+void queue_add(struct stored *entry)
 {
 	if (!entry->queued)
 		TAILQ_INSERT_TAIL(&entry->store->queue, entry, queue_link);
 	entry->queued = true;
 }
 
-void queue_remove(struct held *entry)
+void queue_remove(struct stored *entry)
 {
 	if (entry->queued)
 		TAILQ_REMOVE(&entry->store->queue, entry, queue_link);
@@ -21,7 +21,7 @@ void queue_remove(struct held *entry)
 
 static void pop_queue(struct store *store)
 {
-	struct held *entry = TAILQ_FIRST(&store->queue);
+	struct stored *entry = TAILQ_FIRST(&store->queue);
 
 	queue_remove(entry);
 	if (entry->verb == VERB_END)
@@ -34,57 +34,57 @@ void queue_clear(struct store *store)
 		pop_queue(store);
 }
 
-void queue_add_all(struct store *store, struct held *start)
+void queue_add_all(struct store *store, struct stored *start)
 {
-	struct held *entry;
+	struct stored *entry;
 
 	queue_clear(store);
-	for (unsigned int kind = 0; kind < ITEM_KINDS; kind++) {
-		if (kind == ITEM_LISTENER)
+	for (unsigned int kind = 0; kind < SAVED_KINDS; kind++) {
+		if (kind == SAVED_LISTENER)
 			queue_add(start);
 		TAILQ_FOREACH(entry, &store->entries, link)
-			if (entry->item.kind == kind)
+			if (entry->saved.kind == kind)
 				queue_add(entry);
 	}
 }
 
 int queue_send(struct store *store, int sock)
 {
-	struct held *entry;
+	struct stored *entry;
 
 	if (!TAILQ_EMPTY(&store->queue))
-		mirror_settle(store);
+		fd_store_settle(store);
 	while ((entry = TAILQ_FIRST(&store->queue))) {
-		int r = message_send(sock, entry->verb, &entry->item, entry->watch.fd);
+		int r = message_send(sock, entry->verb, &entry->saved, entry->fd);
 
 		if (r < 0)
 			return r;
 		/* Of two that receive from one listener, the slower would block. */
 		if (entry->deferred)
-			loop_watch(store->loop, &entry->watch, 0);
+			loop_set(store->loop, entry->fd, 0, &entry->watch);
 		entry->deferred = false;
 		pop_queue(store);
 	}
 	return 0;
 }
 
-void queue_defer(struct held *listener)
+void queue_defer(struct stored *listener)
 {
 	struct store *store = listener->store;
 
 	listener->deferred = true;
-	loop_watch(store->loop, &listener->watch, EPOLLIN);
-	timer_start(store->loop, &store->retry, RETRY_MS);
+	loop_set(store->loop, listener->fd, EPOLLIN, &listener->watch);
+	timer_start(store->loop, &store->retry, RETRY_MS * MSEC);
 }
 
 static void on_retry(struct timer *timer)
 {
 	struct store *store = container_of(timer, struct store, retry);
-	struct held *entry;
+	struct stored *entry;
 
 	TAILQ_FOREACH(entry, &store->entries, link) {
 		if (entry->deferred) {
-			queue_add(store_find(store, entry->item.owner));
+			queue_add(store_find(store, entry->saved.owner));
 			queue_add(entry);
 		}
 	}

@@ -1,21 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-/* The items and news that the worker has yet to get. */
+/* The descriptors and news that the worker has yet to get. */
 
 #include "store.h"
 
 void queue_init(struct store *store);
 void queue_clear(struct store *store);
 
-void queue_remove(struct held *entry);
-void queue_add(struct held *entry);
+void queue_remove(struct stored *entry);
+void queue_add(struct stored *entry);
 
 /* Replaces the queue with all that a new worker needs, and @start before the listeners. */
-void queue_add_all(struct store *store, struct held *start);
+void queue_add_all(struct store *store, struct stored *start);
 
 /* Returns 0 once the queue is empty, or why @sock takes no more. */
 int queue_send(struct store *store, int sock);
 
 /* Lets a listener's calls take the slow path, and offers it to the worker again after a while. */
-void queue_defer(struct held *listener);
+void queue_defer(struct stored *listener);

@@ -4,45 +4,45 @@
 #include <poll.h>
 #include <search.h>
 
-#include "mirror.h"
+#include "fd_store.h"
 #include "queue.h"
 
-struct held *store_find(struct store *store, uint64_t key)
+struct stored *store_find(struct store *store, uint64_t key)
 {
 	uint64_t **found = tfind(&key, &store->by_key, compare_u64);
 
-	return found ? container_of(*found, struct held, item.key) : NULL;
+	return found ? container_of(*found, struct stored, saved.key) : NULL;
 }
 
-static bool holds_container(const struct held *entry)
+static bool holds_container(const struct stored *entry)
 {
-	return entry->item.kind == ITEM_LISTENER || entry->item.kind == ITEM_DOOR;
+	return entry->saved.kind == SAVED_LISTENER || entry->saved.kind == SAVED_SOCKET;
 }
 
 /* Leaves only the memory of @entry. */
-static void detach(struct held *entry)
+static void detach(struct stored *entry)
 {
 	struct store *store = entry->store;
 
-	if (entry->door)
-		inbox_close(&entry->door->inbox);
-	free(entry->door);
-	mirror_remove(entry);
+	if (entry->intake)
+		json_socket_close(&entry->intake->server);
+	free(entry->intake);
+	fd_store_remove(entry);
 	queue_remove(entry);
-	loop_close(store->loop, &entry->watch);
-	tdelete(&entry->item.key, &store->by_key, compare_u64);
+	loop_drop(store->loop, &entry->fd);
+	tdelete(&entry->saved.key, &store->by_key, compare_u64);
 	TAILQ_REMOVE(&store->entries, entry, link);
-	store->n_containers -= entry->item.kind == ITEM_CONTAINER;
+	store->n_containers -= entry->saved.kind == SAVED_CONTAINER;
 }
 
-static void end_container(struct held *container)
+static void end_container(struct stored *container)
 {
 	struct store *store = container->store;
 
 	detach(container);
-	for (struct held *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
+	for (struct stored *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, link);
-		if (entry->item.owner == container->item.owner) {
+		if (entry->saved.owner == container->saved.owner) {
 			detach(entry);
 			free(entry);
 		}
@@ -52,16 +52,16 @@ static void end_container(struct held *container)
 	queue_add(container);
 }
 
-void store_drop(struct held *entry)
+void store_drop(struct stored *entry)
 {
-	struct held *container = NULL;
+	struct stored *container = NULL;
 
-	if (entry->item.kind == ITEM_CONTAINER) {
+	if (entry->saved.kind == SAVED_CONTAINER) {
 		end_container(entry);
 		return;
 	}
 	if (holds_container(entry))
-		container = store_find(entry->store, entry->item.owner);
+		container = store_find(entry->store, entry->saved.owner);
 	detach(entry);
 	free(entry);
 	if (container && --container->holds == 0)
@@ -70,19 +70,22 @@ void store_drop(struct held *entry)
 
 static void on_listener(struct watch *watch, uint32_t events)
 {
+	struct stored *listener = container_of(watch, struct stored, watch);
+
 	if (events & EPOLLHUP)
-		store_drop(container_of(watch, struct held, watch));
+		store_drop(listener);
 	else if (events & EPOLLIN)
-		b4ns_listener_pass(watch->fd);
+		b4ns_listener_pass(listener->fd);
 }
 
-bool store_is_alive(struct held *container)
+bool store_is_alive(struct stored *container)
 {
-	for (struct held *entry = container, *next; entry; entry = next) {
-		struct pollfd listener = { .fd = entry->watch.fd };
+	for (struct stored *entry = container, *next; entry; entry = next) {
+		struct pollfd listener = { .fd = entry->fd };
 
 		next = TAILQ_NEXT(entry, link);
-		if (entry->item.kind != ITEM_LISTENER || entry->item.owner != container->item.owner)
+		if (entry->saved.kind != SAVED_LISTENER ||
+		    entry->saved.owner != container->saved.owner)
 			continue;
 		if (poll(&listener, 1, 0) != 1 || !(listener.revents & POLLHUP))
 			return true;
@@ -93,79 +96,81 @@ bool store_is_alive(struct held *container)
 	return false;
 }
 
-static int activate(struct held *entry)
+static int activate(struct stored *entry)
 {
-	if (entry->item.kind == ITEM_LISTENER)
-		return loop_watch(entry->store->loop, &entry->watch, 0);
-	if (entry->item.kind != ITEM_DOOR)
+	if (entry->saved.kind == SAVED_LISTENER)
+		return loop_set(entry->store->loop, entry->fd, 0, &entry->watch);
+	if (entry->saved.kind != SAVED_SOCKET)
 		return 0;
-	entry->door = calloc(1, sizeof(*entry->door));
-	if (!entry->door)
+	entry->intake = calloc(1, sizeof(*entry->intake));
+	if (!entry->intake)
 		return -ENOMEM;
-	entry->door->store = entry->store;
-	entry->door->owner = entry->item.owner;
-	entry->store->open_door(entry->door, entry->watch.fd);
+	entry->intake->store = entry->store;
+	entry->intake->owner = entry->saved.owner;
+	entry->store->open_intake(entry->intake, entry->fd);
 	return 0;
 }
 
-struct held *store_add(struct store *store, const struct item *item, int *fd)
+struct stored *store_add(struct store *store, const struct saved_fd *saved, int *fd)
 {
-	struct held *old = store_find(store, item->key);
-	struct held *entry = calloc(1, sizeof(*entry));
-	struct held *container;
+	struct stored *old = store_find(store, saved->key);
+	struct stored *entry = calloc(1, sizeof(*entry));
+	struct stored *container;
 
 	if (!entry)
 		return NULL;
 	if (old)
 		store_drop(old);
-	*entry = (struct held){ .item = *item, .watch = { *fd, on_listener }, .store = store };
-	if (!tsearch(&entry->item.key, &store->by_key, compare_u64) || activate(entry) < 0) {
-		tdelete(&entry->item.key, &store->by_key, compare_u64);
+	*entry = (struct stored){
+		.saved = *saved, .fd = *fd, .watch.ready = on_listener, .store = store
+	};
+	if (!tsearch(&entry->saved.key, &store->by_key, compare_u64) || activate(entry) < 0) {
+		tdelete(&entry->saved.key, &store->by_key, compare_u64);
 		free(entry);
 		return NULL;
 	}
 	*fd = -1;
-	/* Containers come before all other items. */
-	if (item->kind == ITEM_CONTAINER) {
+	/* Containers come before all other descriptors. */
+	if (saved->kind == SAVED_CONTAINER) {
 		TAILQ_INSERT_HEAD(&store->entries, entry, link);
 		store->n_containers++;
 	} else {
 		TAILQ_INSERT_TAIL(&store->entries, entry, link);
 	}
-	store->had_container |= item->kind == ITEM_LISTENER;
-	container = store_find(store, item->owner);
+	store->had_container |= saved->kind == SAVED_LISTENER;
+	container = store_find(store, saved->owner);
 	if (container && holds_container(entry))
 		container->holds++;
-	mirror_add(entry);
+	fd_store_add(entry);
 	return entry;
 }
 
-static bool is_stray(struct held *entry)
+static bool is_stray(struct stored *entry)
 {
-	const struct item *item = &entry->item;
+	const struct saved_fd *saved = &entry->saved;
 
-	if (item->kind == ITEM_CONTAINER)
+	if (saved->kind == SAVED_CONTAINER)
 		return !entry->holds;
-	if (item->kind == ITEM_PORT && !store_find(entry->store, journal_key(item->owner)))
+	if (saved->kind == SAVED_PORT && !store_find(entry->store, journal_key(saved->owner)))
 		return true;
-	return item->owner != OWNER_SUPERVISOR && !store_find(entry->store, item->owner);
+	return saved->owner != OWNER_SUPERVISOR && !store_find(entry->store, saved->owner);
 }
 
 void store_tidy(struct store *store)
 {
-	struct held *entry;
-	struct held *next;
+	struct stored *entry;
+	struct stored *next;
 
-	/* The service manager returns items in no particular order. */
+	/* The service manager returns descriptors in no particular order. */
 	TAILQ_FOREACH(entry, &store->entries, link) {
-		struct held *container = store_find(store, entry->item.owner);
+		struct stored *container = store_find(store, entry->saved.owner);
 
 		if (entry == container)
 			container->holds = 0;
 		else if (container && holds_container(entry))
 			container->holds++;
 	}
-	/* Containers come first, so their items are then stray too. */
+	/* Containers come first, so their descriptors are then stray too. */
 	for (entry = TAILQ_FIRST(&store->entries); entry; entry = next) {
 		next = TAILQ_NEXT(entry, link);
 		if (is_stray(entry)) {
@@ -186,7 +191,7 @@ void store_clear(struct store *store)
 {
 	queue_clear(store);
 	store->manager = -1;
-	for (struct held *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
+	for (struct stored *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, link);
 		detach(entry);
 		free(entry);

@@ -194,13 +194,14 @@ static int execute(struct worker *worker, struct json_object *request, struct b4
 	return r;
 }
 
-static int on_request(struct inbox *inbox, struct letter *letter, struct b4ns_error *err)
+static int on_request(struct json_socket *server, struct json_message *incoming,
+		      struct b4ns_error *err)
 {
-	struct worker *worker = container_of(inbox, struct worker, control);
+	struct worker *worker = container_of(server, struct worker, control);
 	scoped_json reply = NULL;
 	scoped_json request = NULL;
 	scoped_fd file = -1;
-	int r = json_parse(letter->text, letter->length, "the message", &request, err);
+	int r = json_parse(incoming->text, incoming->length, "the message", &request, err);
 
 	if (r < 0)
 		return r;
@@ -213,7 +214,7 @@ static int on_request(struct inbox *inbox, struct letter *letter, struct b4ns_er
 	}
 	/* The request has had its effect, so it must not be delivered again even if this fails. */
 	file = json_to_memfd(reply);
-	unix_send_fd(letter->sock, "\n", 1, file);
+	unix_send_fd(incoming->sock, "\n", 1, file);
 	return 0;
 }
 
@@ -221,5 +222,5 @@ void control_open(struct worker *worker, int listener)
 {
 	worker->control.name = "control";
 	worker->control.deliver = on_request;
-	inbox_open(&worker->control, &worker->loop, listener);
+	json_socket_open(&worker->control, &worker->loop, listener);
 }

@@ -9,7 +9,8 @@
 void ports_report(struct worker *worker);
 
 /* Publishes an earlier worker's port again.  @served is NULL for a shared one. */
-void ports_restore(struct worker *worker, struct served *served, const struct item *item, int fd);
+void ports_restore(struct worker *worker, struct served *served, const struct saved_fd *saved,
+		   int fd);
 
 /* Releases the ports that are @container's alone; with NULL, the shared ones. */
 void ports_release(struct worker *worker, struct b4ns_container *container);

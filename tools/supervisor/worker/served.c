@@ -2,6 +2,7 @@
 #include "served.h"
 
 #include <malloc.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "log.h"
@@ -26,6 +27,7 @@ struct served *served_new(struct worker *worker, uint64_t owner, struct json_obj
 		return NULL;
 	served->worker = worker;
 	served->owner = owner;
+	served->log = -1;
 	served->id = id;
 	served->description = json_object_get(description);
 	short_name(id, served->name);
@@ -40,6 +42,20 @@ void served_load(struct worker *worker, uint64_t owner, int description_fd)
 	if (lseek(description_fd, 0, SEEK_SET) == 0 &&
 	    json_read_fd(description_fd, "description", &description, NULL) == 0)
 		served_new(worker, owner, description);
+}
+
+static void on_log(void *userdata, int priority, const char *message)
+{
+	dprintf(((struct served *)userdata)->log, "%s\n", message);
+}
+
+void served_copy_log(struct served *served, int fd)
+{
+	served->log = fd;
+	if (served->container && fd >= 0)
+		b4ns_container_set_log(served->container,
+				       served->worker->options->debug ? LOG_DEBUG : LOG_INFO,
+				       on_log, served);
 }
 
 static int create(struct served *served, bool with_ports, struct b4ns_error *err)
@@ -61,13 +77,14 @@ static int create(struct served *served, bool with_ports, struct b4ns_error *err
 		settings.publish = NULL;
 	}
 	r = settings_new_container(&settings, worker->ctx, served->name, &served->container, err);
-	return r < 0 ? r : settings.publish != NULL;
+	served_copy_log(served, served->log);
+	return r;
 }
 
 static void report_journal(struct served *served)
 {
-	struct item journal = {
-		.kind = ITEM_JOURNAL,
+	struct saved_fd journal = {
+		.kind = SAVED_JOURNAL,
 		.key = journal_key(served->owner),
 		.owner = served->owner,
 	};
@@ -81,12 +98,11 @@ static void report_journal(struct served *served)
 
 int served_open(struct served *served, struct b4ns_error *err)
 {
-	int has_ports = create(served, true, err);
+	int r = create(served, true, err);
 
-	if (has_ports < 0)
-		return has_ports;
-	if (has_ports)
-		ports_report(served->worker);
+	if (r < 0)
+		return r;
+	ports_report(served->worker);
 	report_journal(served);
 	return 0;
 }
@@ -113,7 +129,7 @@ static void *serve(void *argument)
 	while (b4ns_container_run(served->container) < 0)
 		usleep(10000);
 	served->thread_done = true;
-	worker_wake(served->worker);
+	loop_wake(&served->worker->loop);
 	return NULL;
 }
 
@@ -143,10 +159,11 @@ static void served_free(struct served *served)
 {
 	TAILQ_REMOVE(&served->worker->containers, served, link);
 	json_object_put(served->description);
+	fd_drop(&served->log);
 	free(served);
 }
 
-static int add_listener(struct served *served, const struct item *item, int fd,
+static int add_listener(struct served *served, const struct saved_fd *saved, int fd,
 			struct b4ns_error *err)
 {
 	int r = served->container ? 0 : served_open(served, err);
@@ -156,8 +173,8 @@ static int add_listener(struct served *served, const struct item *item, int fd,
 	r = served->has_thread ? 0 : thread_start(&served->thread, serve, served);
 	served->has_thread = r == 0;
 	if (r == 0)
-		r = b4ns_container_add_listener(served->container, fd, item->pid,
-						(unsigned int)item->detail);
+		r = b4ns_container_add_listener(served->container, fd, saved->pid,
+						(unsigned int)saved->detail);
 	if (r < 0)
 		return fail(err, r, "cannot serve a listener: %s",
 			    r == -E2BIG ? "too many exec sessions" : strerror(-r));
@@ -167,28 +184,28 @@ static int add_listener(struct served *served, const struct item *item, int fd,
 	return 0;
 }
 
-void served_add_listener(struct worker *worker, struct served *served, const struct item *item,
+void served_add_listener(struct worker *worker, struct served *served, const struct saved_fd *saved,
 			 int fd)
 {
 	struct b4ns_error err = { "out of descriptors" };
-	int r = served && fd >= 0 ? add_listener(served, item, fd, &err) : -EMFILE;
+	int r = served && fd >= 0 ? add_listener(served, saved, fd, &err) : -EMFILE;
 
 	if (served && r == -ESHUTDOWN) {
 		served_close(served);
-		r = add_listener(served, item, fd, &err);
+		r = add_listener(served, saved, fd, &err);
 	}
 	if (r == 0)
 		return;
 	if (served && !served->has_run && !served->container && !is_shortage(r)) {
 		log_error("refused container %s: %s", served->name, err.message);
-		worker_report(worker, VERB_REFUSE, item, -1);
+		worker_report(worker, VERB_REFUSE, saved, -1);
 		return;
 	}
 	if (served && !served->warned)
 		log_warning("%s: on the slow path for now: %s", served->name, err.message);
 	if (served)
 		served->warned = true;
-	worker_report(worker, VERB_DEFER, item, -1);
+	worker_report(worker, VERB_DEFER, saved, -1);
 }
 
 void served_end(struct served *served)

@@ -14,6 +14,9 @@ struct served *served_find(struct worker *worker, uint64_t owner);
 struct served *served_new(struct worker *worker, uint64_t owner, struct json_object *description);
 void served_load(struct worker *worker, uint64_t owner, int description_fd);
 
+/* Takes @fd, and writes the container's messages there too. */
+void served_copy_log(struct served *served, int fd);
+
 /* Makes the library's container and claims its ports. */
 int served_open(struct served *served, struct b4ns_error *err);
 
@@ -21,7 +24,7 @@ int served_open(struct served *served, struct b4ns_error *err);
 void served_resume(struct served *served, int journal);
 
 /* Tells the keeper if the listener cannot be served, as when @served is NULL or @fd negative. */
-void served_add_listener(struct worker *worker, struct served *served, const struct item *item,
+void served_add_listener(struct worker *worker, struct served *served, const struct saved_fd *saved,
 			 int fd);
 
 /* Releases the ports, and frees @served once its relayed data has been passed on. */
@@ -30,5 +33,5 @@ void served_end(struct served *served);
 /* Closes the containers whose thread has finished. */
 void served_reap(struct worker *worker);
 
-/* Leaves the keeper's items as they are. */
+/* Leaves the keeper's descriptors as they are. */
 void served_free_all(struct worker *worker);

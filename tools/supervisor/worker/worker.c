@@ -2,7 +2,6 @@
 #include "worker.h"
 
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 
 #include "control.h"
@@ -11,9 +10,9 @@
 #include "served.h"
 #include "startup.h"
 
-void worker_report(struct worker *worker, enum verb verb, const struct item *item, int fd)
+void worker_report(struct worker *worker, enum verb verb, const struct saved_fd *saved, int fd)
 {
-	while (is_shortage(message_send(worker->args->reports, verb, item, fd)))
+	while (is_shortage(message_send(worker->args->reports, verb, saved, fd)))
 		usleep(1000);
 }
 
@@ -25,38 +24,20 @@ void worker_sync(struct worker *worker)
 	TEMP_FAILURE_RETRY(recv(worker->args->reports, &answer, 1, 0));
 }
 
-void worker_wake(struct worker *worker)
-{
-	eventfd_write(worker->wakeup.fd, 1);
-}
-
-static void on_log(void *userdata, int priority, const char *message)
-{
-	const struct front *front = ((struct worker *)userdata)->options->front;
-
-	log_message(priority, "%s", message);
-	if (front)
-		front->log(message);
-}
-
 static void on_change(void *userdata, struct b4ns_container *container)
 {
 	struct worker *worker = userdata;
 
 	cluster_changed(worker->cluster, container);
-	worker->ports_changed = true;
-	worker_wake(worker);
+	loop_wake(&worker->loop);
 }
 
-static void on_wakeup(struct watch *watch, uint32_t events)
+static void on_woken(struct loop *loop)
 {
-	struct worker *worker = container_of(watch, struct worker, wakeup);
-	eventfd_t count;
+	struct worker *worker = container_of(loop, struct worker, loop);
 
-	eventfd_read(watch->fd, &count);
 	served_reap(worker);
-	if (atomic_exchange(&worker->ports_changed, false))
-		ports_report(worker);
+	ports_report(worker);
 }
 
 static int check_defaults(struct worker *worker, struct b4ns_error *err)
@@ -73,8 +54,8 @@ static int check_defaults(struct worker *worker, struct b4ns_error *err)
 static int claim_shared_ports(struct worker *worker, struct b4ns_error *err)
 {
 	const char *publish = worker->options->publish;
-	struct item mark = {
-		.kind = ITEM_JOURNAL,
+	struct saved_fd mark = {
+		.kind = SAVED_JOURNAL,
 		.key = journal_key(OWNER_SUPERVISOR),
 		.detail = hash_text(publish ? publish : ""),
 	};
@@ -103,7 +84,8 @@ static int start(struct worker *worker, struct b4ns_error *err)
 	if (r == 0 && !worker->has_shared_ports)
 		r = claim_shared_ports(worker, err);
 	if (r == 0)
-		r = cluster_start(&options->cluster, worker->ctx, on_log, worker, &cluster, err);
+		r = cluster_start(&options->cluster, worker->ctx, log_from_library, NULL, &cluster,
+				  err);
 	worker->cluster = cluster;
 	if (r == 0 && options->front) {
 		r = options->front->start(worker, worker->args->front, err);
@@ -118,33 +100,33 @@ static int start(struct worker *worker, struct b4ns_error *err)
 	return 0;
 }
 
-static void take_item(struct worker *worker, const struct item *item, int fd)
+static void take_saved(struct worker *worker, const struct saved_fd *saved, int fd)
 {
-	struct served *served = served_find(worker, item->owner);
+	struct served *served = served_find(worker, saved->owner);
 
-	switch (item->kind) {
-	case ITEM_ACTIVATED:
+	switch (saved->kind) {
+	case SAVED_ACTIVATED:
 		if (b4ns_publish_offer_socket(worker->ctx, fd, B4NS_PORT_ACTIVATED) < 0)
 			log_warning("cannot use a socket from the service manager as a port");
 		break;
-	case ITEM_CONTAINER:
+	case SAVED_CONTAINER:
 		if (!served)
-			served_load(worker, item->owner, fd);
+			served_load(worker, saved->owner, fd);
 		break;
-	case ITEM_JOURNAL:
-		worker->has_shared_ports |= item->owner == OWNER_SUPERVISOR;
+	case SAVED_JOURNAL:
+		worker->has_shared_ports |= saved->owner == OWNER_SUPERVISOR;
 		if (served)
 			served_resume(served, fd);
 		break;
-	case ITEM_PORT:
-		ports_restore(worker, served, item, fd);
+	case SAVED_PORT:
+		ports_restore(worker, served, saved, fd);
 		break;
-	case ITEM_DOOR:
+	case SAVED_SOCKET:
 		if (served)
-			served->has_door = true;
+			served->has_socket = true;
 		break;
 	default:
-		served_add_listener(worker, served, item, fd);
+		served_add_listener(worker, served, saved, fd);
 	}
 }
 
@@ -156,11 +138,12 @@ static void on_order(struct watch *watch, uint32_t events)
 	struct served *served;
 	scoped_fd fd = -1;
 
-	if (message_receive(watch->fd, &message, &fd) < 0) {
+	if (message_receive(worker->args->orders, &message, &fd) < 0) {
 		worker->stopping = true;
 	} else if (message.verb == VERB_ADD) {
-		take_item(worker, &message.item, fd);
-	} else if (message.verb == VERB_END && (served = served_find(worker, message.item.owner))) {
+		take_saved(worker, &message.saved, fd);
+	} else if (message.verb == VERB_END &&
+		   (served = served_find(worker, message.saved.owner))) {
 		served_end(served);
 	} else if (message.verb == VERB_FINISH) {
 		worker->finishing = true;
@@ -177,15 +160,11 @@ static int set_up(struct worker *worker, struct b4ns_error *err)
 
 	if (r < 0)
 		return r;
-	b4ns_ctx_set_log(worker->ctx, worker->options->debug ? LOG_DEBUG : LOG_INFO, on_log,
-			 worker);
+	log_attach(worker->ctx);
 	b4ns_ctx_set_change_callback(worker->ctx, on_change, worker);
-	worker->wakeup.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (worker->wakeup.fd < 0 || loop_open(&worker->loop) < 0 ||
-	    loop_watch(&worker->loop, &worker->wakeup, EPOLLIN) < 0 ||
-	    loop_watch(&worker->loop, &worker->orders, EPOLLIN) < 0)
-		return fail(err, -errno, "cannot start the worker: %s", strerror(errno));
-	return 0;
+	r = loop_open(&worker->loop, on_woken)
+		    ?: loop_add(&worker->loop, worker->args->orders, EPOLLIN, &worker->orders);
+	return r < 0 ? fail(err, r, "cannot start the worker: %s", strerror(-r)) : 0;
 }
 
 int worker_main(const struct worker_args *args)
@@ -194,8 +173,7 @@ int worker_main(const struct worker_args *args)
 		.args = args,
 		.options = args->options,
 		.containers = TAILQ_HEAD_INITIALIZER(worker.containers),
-		.orders = { args->orders, on_order },
-		.wakeup = { -1, on_wakeup },
+		.orders = { on_order },
 	};
 	struct b4ns_error err = { "out of memory" };
 
@@ -204,14 +182,13 @@ int worker_main(const struct worker_args *args)
 		worker.stopping = worker.failed = true;
 	}
 	while (!worker.stopping && !(worker.finishing && TAILQ_EMPTY(&worker.containers)))
-		loop_step(&worker.loop, true);
+		loop_step(&worker.loop, -1);
 
 	if (worker.has_front)
 		worker.options->front->stop(&worker, !args->store_survives);
-	inbox_close(&worker.control);
+	json_socket_close(&worker.control);
 	served_free_all(&worker);
 	cluster_stop(worker.cluster);
 	b4ns_ctx_free(worker.ctx);
-	free(worker.ports.ports);
 	return worker.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -9,15 +9,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "inbox.h"
-#include "item.h"
+#include "json_socket.h"
 #include "options.h"
+#include "saved_fd.h"
 
 struct worker_args {
 	const struct options *options;
 	pid_t keeper;
 	bool is_first;
-	bool store_survives; /* a service manager has copies of the items */
+	bool store_survives; /* a service manager has copies of the descriptors */
 	int orders;	     /* from the keeper */
 	int reports;	     /* to the keeper */
 	int control;	     /* these three may be negative */
@@ -39,18 +39,10 @@ struct served {
 	bool had_listener; /* since it was opened */
 	bool has_run;	   /* here or under an earlier worker */
 	bool ended;	   /* the keeper has forgotten it */
-	bool has_door;
+	bool has_socket;
 	bool warned;
+	int log; /* takes a copy of its messages, unless negative */
 	TAILQ_ENTRY(served) link;
-};
-
-/* The ports that the keeper has. */
-struct port_set {
-	struct kept_port {
-		uint64_t key, detail;
-	} * ports;
-	size_t count;
-	size_t room;
 };
 
 struct worker {
@@ -60,12 +52,9 @@ struct worker {
 	struct b4ns_ctx *ctx;
 	struct cluster *_Atomic cluster;
 	TAILQ_HEAD(, served) containers;
-	struct port_set ports;
-	struct timer ports_retry;
-	struct inbox control;
+	struct json_socket control;
 	struct watch orders;
-	struct watch wakeup; /* from the containers' threads */
-	atomic_bool ports_changed;
+	bool dropped_port;
 	bool has_shared_ports;
 	bool has_front;
 	bool finishing;
@@ -76,11 +65,8 @@ struct worker {
 /* Returns the exit status. */
 int worker_main(const struct worker_args *args);
 
-/* @item may be NULL and @fd negative. */
-void worker_report(struct worker *worker, enum verb verb, const struct item *item, int fd);
+/* @saved may be NULL and @fd negative. */
+void worker_report(struct worker *worker, enum verb verb, const struct saved_fd *saved, int fd);
 
 /* Waits until the keeper has acted on all reports. */
 void worker_sync(struct worker *worker);
-
-/* Any thread. */
-void worker_wake(struct worker *worker);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "item.h"
+#include "saved_fd.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -30,13 +30,13 @@ uint64_t hash_text(const char *text)
 	return hash;
 }
 
-struct item item_for_container(const char *id, pid_t pid)
+struct saved_fd saved_for_container(const char *id, pid_t pid)
 {
-	struct item item = { .kind = ITEM_CONTAINER, .detail = hash_text(id), .pid = pid };
+	struct saved_fd saved = { .kind = SAVED_CONTAINER, .detail = hash_text(id), .pid = pid };
 
-	item.key = item.owner = random_key();
-	short_name(id, item.text);
-	return item;
+	saved.key = saved.owner = random_key();
+	short_name(id, saved.text);
+	return saved;
 }
 
 static void replace(char *text, char from, char to)
@@ -45,16 +45,17 @@ static void replace(char *text, char from, char to)
 		*text = to;
 }
 
-void item_to_name(const struct item *item, char ret[ITEM_NAME_MAX])
+void saved_to_name(const struct saved_fd *saved, char ret[SAVED_NAME_MAX])
 {
-	snprintf(ret, ITEM_NAME_MAX,
+	snprintf(ret, SAVED_NAME_MAX,
 		 NAME_PREFIX ",%" PRIx32 ",%" PRIx64 ",%" PRIx64 ",%" PRIx64 ",%" PRIx32 ",%s",
-		 item->kind, item->key, item->owner, item->detail, (uint32_t)item->pid, item->text);
+		 saved->kind, saved->key, saved->owner, saved->detail, (uint32_t)saved->pid,
+		 saved->text);
 	/* Colons separate the names in $LISTEN_FDNAMES. */
 	replace(ret, ':', '|');
 }
 
-bool item_from_name(const char *name, struct item *ret)
+bool saved_from_name(const char *name, struct saved_fd *ret)
 {
 	uint64_t numbers[5];
 
@@ -69,9 +70,10 @@ bool item_from_name(const char *name, struct item *ret)
 			return false;
 		name = end + 1;
 	}
-	if (numbers[0] >= ITEM_KINDS || numbers[4] > INT32_MAX || strlen(name) >= sizeof(ret->text))
+	if (numbers[0] >= SAVED_KINDS || numbers[4] > INT32_MAX ||
+	    strlen(name) >= sizeof(ret->text))
 		return false;
-	*ret = (struct item){
+	*ret = (struct saved_fd){
 		.kind = (uint32_t)numbers[0],
 		.key = numbers[1],
 		.owner = numbers[2],
@@ -83,13 +85,13 @@ bool item_from_name(const char *name, struct item *ret)
 	return true;
 }
 
-int message_send(int sock, enum verb verb, const struct item *item, int fd)
+int message_send(int sock, enum verb verb, const struct saved_fd *saved, int fd)
 {
 	struct message message = { .verb = verb };
 	ssize_t n;
 
-	if (item)
-		message.item = *item;
+	if (saved)
+		message.saved = *saved;
 	n = unix_send_fd(sock, &message, sizeof(message), fd);
 	return n < 0 ? (int)n : 0;
 }
@@ -107,6 +109,6 @@ int message_receive(int sock, struct message *ret, int *fd)
 		return -EAGAIN;
 	if (n != sizeof(*ret) && n != -EMFILE)
 		return -EPIPE;
-	ret->item.text[sizeof(ret->item.text) - 1] = '\0';
+	ret->saved.text[sizeof(ret->saved.text) - 1] = '\0';
 	return 0;
 }

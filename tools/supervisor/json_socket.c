@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "inbox.h"
+#include "json_socket.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -16,8 +16,9 @@
 /* It may be idle for any time: crun connects at "create", and can wait for "start" to send. */
 struct connection {
 	struct watch watch;
-	struct inbox *inbox;
+	struct json_socket *server;
 	TAILQ_ENTRY(connection) link;
+	int sock;
 	pid_t sender;
 	int fd;
 	char *text;
@@ -40,42 +41,42 @@ bool peer_is_same_user(int sock, pid_t *pid)
 	return peer.uid == geteuid();
 }
 
-static void complain(struct inbox *inbox, const char *message)
+static void complain(struct json_socket *server, const char *message)
 {
-	int left = log_limit_take(&inbox->complaints, COMPLAINTS_MAX);
+	int left = log_limit_take(&server->complaints, COMPLAINTS_MAX);
 
 	if (left >= 0)
-		log_warning("%s: %s%s", inbox->name, message,
+		log_warning("%s: %s%s", server->name, message,
 			    left ? "" : " (muting such messages)");
 }
 
 static void connection_free(struct connection *c)
 {
-	struct inbox *inbox = c->inbox;
+	struct json_socket *server = c->server;
 
-	TAILQ_REMOVE(&inbox->connections, c, link);
-	inbox->n_connections--;
-	inbox->bytes -= c->room;
-	loop_close(inbox->loop, &c->watch);
+	TAILQ_REMOVE(&server->connections, c, link);
+	server->n_connections--;
+	server->bytes -= c->room;
+	loop_drop(server->loop, &c->sock);
 	fd_drop(&c->fd);
 	free(c->text);
 	free(c);
-	if (!inbox->n_connections)
+	if (!server->n_connections)
 		malloc_trim(0);
 }
 
 /* Closes the largest connection but @spare, or the oldest of equals. */
-static void evict(struct inbox *inbox, const struct connection *spare)
+static void evict(struct json_socket *server, const struct connection *spare)
 {
 	struct connection *victim = NULL;
 	struct connection *c;
 
-	TAILQ_FOREACH(c, &inbox->connections, link)
+	TAILQ_FOREACH(c, &server->connections, link)
 		if (c != spare && (!victim || c->room > victim->room))
 			victim = c;
 	if (!victim)
 		return;
-	complain(inbox, "too many unfinished messages; dropping one");
+	complain(server, "too many unfinished messages; dropping one");
 	connection_free(victim);
 }
 
@@ -89,11 +90,11 @@ static int make_room(struct connection *c)
 	text = realloc(c->text, room);
 	if (!text)
 		return -ENOMEM;
-	c->inbox->bytes += room - c->room;
+	c->server->bytes += room - c->room;
 	c->text = text;
 	c->room = room;
-	while (c->inbox->bytes > INBOX_BYTES_MAX)
-		evict(c->inbox, c);
+	while (c->server->bytes > JSON_SOCKET_BYTES_MAX)
+		evict(c->server, c);
 	return 0;
 }
 
@@ -101,7 +102,7 @@ static int make_room(struct connection *c)
 static int receive(struct connection *c, struct b4ns_error *err)
 {
 	/* A descriptor that finds no free number is lost, and its container with it. */
-	int probe = fcntl(c->watch.fd, F_DUPFD_CLOEXEC, 0);
+	int probe = fcntl(c->sock, F_DUPFD_CLOEXEC, 0);
 	ssize_t n;
 
 	if (probe < 0)
@@ -109,7 +110,7 @@ static int receive(struct connection *c, struct b4ns_error *err)
 	close(probe);
 	if (make_room(c) < 0)
 		return -ENOMEM;
-	n = unix_receive_fd(c->watch.fd, c->text + c->length, c->room - c->length, &c->fd);
+	n = unix_receive_fd(c->sock, c->text + c->length, c->room - c->length, &c->fd);
 	if (n == -EAGAIN)
 		return 0;
 	if (n <= 0)
@@ -122,17 +123,17 @@ static int receive(struct connection *c, struct b4ns_error *err)
 
 static int deliver(struct connection *c, struct b4ns_error *err)
 {
-	struct letter letter = { c->text, c->frame.length, c->fd, c->watch.fd, c->sender };
-	int r = c->inbox->deliver(c->inbox, &letter, err);
+	struct json_message incoming = { c->text, c->frame.length, c->fd, c->sock, c->sender };
+	int r = c->server->deliver(c->server, &incoming, err);
 
-	c->fd = letter.fd;
+	c->fd = incoming.fd;
 	return r;
 }
 
-static void pause_watch(struct inbox *inbox, struct watch *watch)
+static void pause_watch(struct json_socket *server, int fd)
 {
-	loop_unwatch(inbox->loop, watch);
-	timer_start(inbox->loop, &inbox->retry, RETRY_MS);
+	loop_remove(server->loop, fd);
+	timer_start(server->loop, &server->retry, RETRY_MS * MSEC);
 }
 
 static void on_readable(struct watch *watch, uint32_t events)
@@ -142,7 +143,7 @@ static void on_readable(struct watch *watch, uint32_t events)
 	int r = c->complete ? 1 : receive(c, &err);
 
 	if (r == 0 && c->paused)
-		r = loop_watch(c->inbox->loop, watch, EPOLLIN);
+		r = loop_set(c->server->loop, c->sock, EPOLLIN, watch);
 	c->paused = false;
 	if (r == 0)
 		return;
@@ -152,16 +153,16 @@ static void on_readable(struct watch *watch, uint32_t events)
 	}
 	if (is_shortage(r)) {
 		/* With nothing to read and nobody to send more, there is nothing to wait for. */
-		if (!c->complete && recv(watch->fd, &(char){ 0 }, 1, MSG_PEEK) == 0) {
+		if (!c->complete && recv(c->sock, &(char){ 0 }, 1, MSG_PEEK) == 0) {
 			connection_free(c);
 			return;
 		}
 		c->paused = true;
-		pause_watch(c->inbox, watch);
+		pause_watch(c->server, c->sock);
 		return;
 	}
 	if (r < 0 && r != -ENODATA)
-		complain(c->inbox, err.message);
+		complain(c->server, err.message);
 	connection_free(c);
 }
 
@@ -171,71 +172,74 @@ static unsigned int connections_max(void)
 	struct rlimit limit = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &limit);
-	return (unsigned int)MIN(limit.rlim_cur / 4, INBOX_CONNECTIONS_MAX);
+	return (unsigned int)MIN(limit.rlim_cur / 4, JSON_SOCKET_CONNECTIONS_MAX);
 }
 
 static void on_connection(struct watch *watch, uint32_t events)
 {
-	struct inbox *inbox = container_of(watch, struct inbox, listener);
+	struct json_socket *server = container_of(watch, struct json_socket, watch);
 	struct connection *c = calloc(1, sizeof(*c));
-	scoped_fd sock = c ? accept4(watch->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
+	scoped_fd sock =
+		c ? accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
 
 	if (sock < 0) {
 		if (errno != EAGAIN)
-			pause_watch(inbox, watch);
+			pause_watch(server, server->listener);
 		free(c);
 		return;
 	}
 	if (!peer_is_same_user(sock, &c->sender)) {
-		complain(inbox, "refused a connection from another user");
+		complain(server, "refused a connection from another user");
 		free(c);
 		return;
 	}
-	if (inbox->n_connections >= connections_max())
-		evict(inbox, NULL);
-	c->watch = (struct watch){ fd_take(&sock), on_readable };
-	c->inbox = inbox;
+	if (server->n_connections >= connections_max())
+		evict(server, NULL);
+	c->sock = fd_take(&sock);
+	c->watch.ready = on_readable;
+	c->server = server;
 	c->fd = -1;
-	TAILQ_INSERT_TAIL(&inbox->connections, c, link);
-	inbox->n_connections++;
-	if (loop_watch(inbox->loop, &c->watch, EPOLLIN) < 0) {
+	TAILQ_INSERT_TAIL(&server->connections, c, link);
+	server->n_connections++;
+	if (loop_add(server->loop, c->sock, EPOLLIN, &c->watch) < 0) {
 		c->paused = true;
-		pause_watch(inbox, &c->watch);
+		pause_watch(server, c->sock);
 	}
 }
 
 static void on_retry(struct timer *timer)
 {
-	struct inbox *inbox = container_of(timer, struct inbox, retry);
+	struct json_socket *server = container_of(timer, struct json_socket, retry);
 	struct connection *c;
 
-	if (loop_watch(inbox->loop, &inbox->listener, EPOLLIN) < 0)
-		pause_watch(inbox, &inbox->listener);
+	if (loop_set(server->loop, server->listener, EPOLLIN, &server->watch) < 0)
+		pause_watch(server, server->listener);
 	/* A connection is always writable, so this runs its callback whether or not more has come. */
-	TAILQ_FOREACH(c, &inbox->connections, link)
-		if (c->paused && loop_watch(inbox->loop, &c->watch, EPOLLIN | EPOLLOUT) < 0)
-			pause_watch(inbox, &c->watch);
+	TAILQ_FOREACH(c, &server->connections, link)
+		if (c->paused && loop_set(server->loop, c->sock, EPOLLIN | EPOLLOUT, &c->watch) < 0)
+			pause_watch(server, c->sock);
 }
 
-void inbox_open(struct inbox *inbox, struct loop *loop, int fd)
+void json_socket_open(struct json_socket *server, struct loop *loop, int fd)
 {
-	inbox->loop = loop;
-	inbox->listener = (struct watch){ fd, on_connection };
-	inbox->retry.expired = on_retry;
-	TAILQ_INIT(&inbox->connections);
+	server->loop = loop;
+	server->listener = fd;
+	server->watch.ready = on_connection;
+	server->retry.expired = on_retry;
+	TAILQ_INIT(&server->connections);
 	fcntl(fd, F_SETFL, O_NONBLOCK);
-	on_retry(&inbox->retry);
+	on_retry(&server->retry);
 }
 
-void inbox_close(struct inbox *inbox)
+void json_socket_close(struct json_socket *server)
 {
-	if (!inbox->loop)
+	if (!server->loop)
 		return;
-	for (struct connection *c = TAILQ_FIRST(&inbox->connections), *next; c; c = next) {
+	for (struct connection *c = TAILQ_FIRST(&server->connections), *next; c; c = next) {
 		next = TAILQ_NEXT(c, link);
 		connection_free(c);
 	}
-	timer_stop(&inbox->retry);
-	loop_unwatch(inbox->loop, &inbox->listener);
-	inbox->loop = NULL;
+	timer_stop(&server->retry);
+	loop_remove(server->loop, server->listener);
+	server->loop = NULL;
 }

@@ -3,15 +3,17 @@
 
 /* A Unix socket on which this user's processes each leave one JSON object, and one descriptor. */
 
+#include <sys/queue.h>
+
+#include "base/loop.h"
 #include "jsonio.h"
 #include "log.h"
-#include "loop.h"
 
 /* Beyond these, the connection that is oldest or largest is closed. */
-#define INBOX_CONNECTIONS_MAX 1024
-#define INBOX_BYTES_MAX (4 * JSON_SIZE_MAX)
+#define JSON_SOCKET_CONNECTIONS_MAX 1024
+#define JSON_SOCKET_BYTES_MAX (4 * JSON_SIZE_MAX)
 
-struct letter {
+struct json_message {
 	const char *text; /* as long as one JSON object, but not yet parsed */
 	size_t length;
 	int fd;	  /* or -1; the receiver may take it */
@@ -19,13 +21,15 @@ struct letter {
 	pid_t sender;
 };
 
-struct inbox {
+struct json_socket {
 	const char *name; /* starts each message in the log */
-	/* After -ENOMEM or -EMFILE the letter is delivered again; other errors are logged. */
-	int (*deliver)(struct inbox *inbox, struct letter *letter, struct b4ns_error *err);
+	/* After -ENOMEM or -EMFILE the message is delivered again; other errors are logged. */
+	int (*deliver)(struct json_socket *server, struct json_message *incoming,
+		       struct b4ns_error *err);
 
 	struct loop *loop;
-	struct watch listener;
+	int listener;
+	struct watch watch;
 	struct timer retry;
 	TAILQ_HEAD(, connection) connections;
 	unsigned int n_connections;
@@ -33,11 +37,11 @@ struct inbox {
 	struct log_limit complaints;
 };
 
-/* Set @inbox's name and callback first.  @fd listens, and stays the caller's. */
-void inbox_open(struct inbox *inbox, struct loop *loop, int fd);
+/* Set @server's name and callback first.  @fd listens, and stays the caller's. */
+void json_socket_open(struct json_socket *server, struct loop *loop, int fd);
 
-/* Accepts an inbox that is all zeroes, or closed.  Not for use in its own callback. */
-void inbox_close(struct inbox *inbox);
+/* Accepts one that is all zeroes, or closed.  Not for use in its own callback. */
+void json_socket_close(struct json_socket *server);
 
 /* Whether the other end of a Unix socket has our user id.  @pid may be NULL. */
 bool peer_is_same_user(int sock, pid_t *pid);

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "fd_store.h"
+
+#include "systemd.h"
+
+/*
+ * The service manager passes all names in one environment variable, which execve(2) limits to
+ * 128 KiB.  Ports may take half of that.
+ */
+#define FD_STORE_BYTES_MAX (120 << 10)
+
+void fd_store_add(struct stored *entry)
+{
+	struct store *store = entry->store;
+	size_t limit =
+		entry->saved.kind == SAVED_PORT ? FD_STORE_BYTES_MAX / 2 : FD_STORE_BYTES_MAX;
+	char name[SAVED_NAME_MAX];
+
+	if (store->manager < 0 || entry->saved.kind == SAVED_ACTIVATED || entry->fd < 0)
+		return;
+	saved_to_name(&entry->saved, name);
+	/* Without FDPOLL=0 it would drop a TCP socket that does not listen, which polls as hung up. */
+	if (!entry->in_fd_store && store->fd_store_bytes < limit)
+		entry->in_fd_store = systemd_notify(store->manager, entry->fd,
+						    "FDSTORE=1\nFDPOLL=0\nFDNAME=%s", name);
+	if (entry->in_fd_store) {
+		store->fd_store_bytes += strlen(name) + 1;
+	} else if (!store->fd_store_full) {
+		store->fd_store_full = true;
+		log_warning(
+			"the service manager's descriptor store takes no more: "
+			"further ports and containers will not survive a restart of the service");
+	}
+}
+
+void fd_store_remove(struct stored *entry)
+{
+	struct store *store = entry->store;
+	char name[SAVED_NAME_MAX];
+
+	if (!entry->in_fd_store || store->manager < 0)
+		return;
+	saved_to_name(&entry->saved, name);
+	systemd_notify(store->manager, -1, "FDSTOREREMOVE=1\nFDNAME=%s", name);
+	store->fd_store_bytes -= strlen(name) + 1;
+	store->unsettled |= entry->saved.kind == SAVED_PORT;
+}
+
+void fd_store_settle(struct store *store)
+{
+	if (store->unsettled)
+		systemd_barrier(store->manager);
+	store->unsettled = false;
+}
+
+void fd_store_start(struct store *store, int manager)
+{
+	struct stored *entry;
+
+	store->manager = manager;
+	TAILQ_FOREACH(entry, &store->entries, link)
+		fd_store_add(entry);
+}
