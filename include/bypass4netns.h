@@ -29,7 +29,7 @@
  * thread has something to say, and may call only the b4ns_container_get_*() functions.
  *
  * The library never exits, installs no signal handler and keeps no global state.  It may start
- * two threads for a container, with all signals blocked, and short-lived children that raise no
+ * threads for a container, with all signals blocked, and short-lived children that raise no
  * SIGCHLD.  Its objects do not survive fork().
  */
 
@@ -269,7 +269,8 @@ int b4ns_container_hold(struct b4ns_container *container, int netns_fd);
 /**
  * b4ns_container_run() - serve the container until it ends or is stopped
  *
- * The fastest way to serve it.  Signals reach the calling thread only while it waits.  A container
+ * The fastest way to serve it, and the only one in which no call waits for another: while the
+ * container makes calls, up to 64 further threads answer them.  Signals reach the calling thread only while it waits.  A container
  * has ended when it has had a listener, has none now, is not held, and its relayed data has been passed on.
  *
  * Return: 1 if it has ended, 0 if it was stopped, or a negative errno.
@@ -291,7 +292,7 @@ void b4ns_container_stop(struct b4ns_container *container);
  *
  * For the embedder's own event loop, in place of b4ns_container_run().
  *
- * Return: the descriptor, -ENOMEM or -EMFILE.
+ * Return: the descriptor.
  * Since: 0.1
  */
 int b4ns_container_get_fd(struct b4ns_container *container);
@@ -490,6 +491,18 @@ void b4ns_ctx_set_change_callback(struct b4ns_ctx *ctx, b4ns_change_fn fn, void 
  */
 void b4ns_container_set_log(struct b4ns_container *container, int max_priority, b4ns_log_fn fn,
 			    void *userdata);
+
+/**
+ * b4ns_ctx_reserve_descriptors() - let the library keep the lowest descriptor numbers (set-up)
+ *
+ * Speeds up programs that add a socket to an epoll before they connect it, as nginx does.  It takes
+ * the free numbers below 1024, or below a sixteenth of RLIMIT_NOFILE if that is less, so call it
+ * early, and not in a process that uses select(2).
+ *
+ * Return: 0, -EALREADY or -EMFILE.
+ * Since: 0.2
+ */
+int b4ns_ctx_reserve_descriptors(struct b4ns_ctx *ctx);
 
 /**
  * b4ns_container_ignore() - never switch connections with these subnets (set-up)

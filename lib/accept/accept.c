@@ -23,7 +23,9 @@ static int install(const struct acceptance *call, int fd, ino_t inode, const str
 
 	if (r == 0 && (inode || (r = checked(fstat(fd, &info))) == 0)) {
 		request->slot->installing = info.st_ino;
+		request->may_step_aside = true;
 		r = request_install(request, fd, -1, call->flags & SOCK_CLOEXEC);
+		request->may_step_aside = false;
 	}
 	return r;
 }

@@ -19,7 +19,7 @@ struct b4ns_container {
 	struct b4ns_ctx *ctx;
 	atomic_bool stop;
 
-	/* Held by the thread that serves the container, except while it waits. */
+	/* Held by each thread that serves the container, except while it waits or steps aside. */
 	pthread_mutex_t turn;
 	struct loop loop;
 	struct reporter reporter;

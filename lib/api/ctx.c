@@ -46,7 +46,13 @@ EXPORT void b4ns_ctx_free(struct b4ns_ctx *ctx)
 	directory_clear(&ctx->directory);
 	port_table_clear(&ctx->ports);
 	redirect_table_clear(&ctx->redirects);
+	numbers_clear(&ctx->numbers);
 	free(ctx);
+}
+
+EXPORT int b4ns_ctx_reserve_descriptors(struct b4ns_ctx *ctx)
+{
+	return numbers_reserve(&ctx->numbers);
 }
 
 EXPORT void b4ns_ctx_set_log(struct b4ns_ctx *ctx, int max_priority, b4ns_log_fn fn, void *userdata)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
+#include "caller/numbers.h"
 #include "connect/redirects.h"
 #include "direct/probe.h"
 #include "pods/directory.h"
@@ -13,6 +14,7 @@
 struct b4ns_ctx {
 	struct host host;
 	struct callbacks callbacks;
+	struct numbers numbers;
 	struct port_table ports;
 	struct redirect_table redirects;
 	struct probe_table probes;

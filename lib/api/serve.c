@@ -46,32 +46,18 @@ static bool has_ended(struct b4ns_container *container)
 	return relay_drained(&container->relay);
 }
 
-/*
- * The kernel hands the caller's processor straight to a supervisor that waits in poll(2) on the
- * listener itself. Through epoll much of that is lost.
- */
+/* Another thread may free a watch while we wait, so the event itself is taken with the turn. */
 static int wait_and_serve(struct b4ns_container *container, const sigset_t *while_waiting)
 {
-	struct pollfd fds[LISTENERS_POLLED + 1];
-	struct listener *polled[LISTENERS_POLLED];
-	size_t count = listeners_get_polled(&container->listeners, polled);
 	int r;
 
-	for (size_t i = 0; i < count; i++)
-		fds[i] = (struct pollfd){ polled[i]->fd, POLLIN };
-	/* Last, because the kernel joins no further wait queue once it has met a ready descriptor. */
-	fds[count] = (struct pollfd){ container->loop.epoll, POLLIN };
 	pthread_mutex_unlock(&container->turn);
-	r = checked(ppoll(fds, 1 + count, NULL, while_waiting));
+	r = checked(
+		ppoll(&(struct pollfd){ container->loop.epoll, POLLIN }, 1, NULL, while_waiting));
 	pthread_mutex_lock(&container->turn);
 	if (r < 0)
 		return r == -EINTR || r == -ENOMEM ? 0 : r;
-
-	if (fds[count].revents)
-		loop_step(&container->loop, 0);
-	for (size_t i = 0; i < count; i++)
-		if (fds[i].revents)
-			listener_serve(polled[i], fds[i].revents);
+	loop_step(&container->loop, 0);
 	return 0;
 }
 
@@ -85,8 +71,10 @@ EXPORT int b4ns_container_run(struct b4ns_container *container)
 	/* A wait is cheaper if it need not change the mask. */
 	signals_block(&blocked);
 	while_waiting = memcmp(&turn.saved, &blocked, sizeof(blocked)) != 0 ? &turn.saved : NULL;
+	receivers_enable(&container->listeners, true);
 	while (r == 0 && !(container->stop && atomic_exchange(&container->stop, false)))
 		r = has_ended(container) ? 1 : wait_and_serve(container, while_waiting);
+	receivers_enable(&container->listeners, false);
 	return r;
 }
 
@@ -98,19 +86,16 @@ EXPORT void b4ns_container_stop(struct b4ns_container *container)
 
 EXPORT int b4ns_container_get_fd(struct b4ns_container *container)
 {
-	scoped_lock(&container->turn);
-
-	return listeners_use_epoll(&container->listeners) ?: container->loop.epoll;
+	return container->loop.epoll;
 }
 
 EXPORT int b4ns_container_dispatch(struct b4ns_container *container)
 {
 	scoped_turn turn = turn_take(container);
-	int r = listeners_use_epoll(&container->listeners);
 
-	for (int i = 0; r == 0 && i < DISPATCH_STEPS && loop_step(&container->loop, 0); i++)
+	for (int i = 0; i < DISPATCH_STEPS && loop_step(&container->loop, 0); i++)
 		continue;
-	return r ?: has_ended(container);
+	return has_ended(container);
 }
 
 EXPORT int b4ns_container_handle(struct b4ns_container *container,

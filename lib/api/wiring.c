@@ -65,7 +65,8 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 
 	*reporter =
 		(struct reporter){ &ctx->callbacks, container, .lock = PTHREAD_MUTEX_INITIALIZER };
-	container->listeners = (struct listeners){ loop, &container->journal, on_call, on_located };
+	container->listeners = (struct listeners){ loop, &container->journal, &container->turn,
+						   on_call, on_located };
 	*network = (struct network){ loop, reporter, on_attached,
 				     .settings.nested = flags & B4NS_CONTAINER_NESTED };
 	*callers = (struct callers){ loop,
@@ -74,6 +75,7 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 				     network,
 				     &container->listeners,
 				     &container->journal,
+				     .numbers = &ctx->numbers,
 				     .is_direct = flags & B4NS_CONTAINER_DIRECT,
 				     .server_left = on_server_left,
 				     .inherited_label = inherited_label };

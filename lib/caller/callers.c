@@ -6,6 +6,7 @@ static void on_tidy(struct timer *timer)
 	struct callers *callers = container_of(timer, struct callers, tidy);
 
 	tasks_tidy(callers);
+	fdinfo_clear(&callers->fdinfo);
 	swapper_tidy(&callers->swapper);
 }
 
@@ -28,4 +29,5 @@ void callers_clear(struct callers *callers)
 	option_reader_clear(&callers->options);
 	swapper_clear(&callers->swapper);
 	tasks_clear(callers);
+	fdinfo_clear(&callers->fdinfo);
 }

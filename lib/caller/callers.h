@@ -4,6 +4,7 @@
 /* The threads that call us: their descriptors, and what we put in place of those. */
 
 #include "caller/labels.h"
+#include "caller/numbers.h"
 #include "caller/swap.h"
 #include "net/network.h"
 #include "seccomp/listeners.h"
@@ -17,6 +18,7 @@ struct callers {
 	const struct network *network;
 	const struct listeners *listeners;
 	struct journal *journal;
+	struct numbers *numbers;
 	bool is_direct;
 	/* A thread that has used a published listener has ended. */
 	void (*server_left)(struct callers *callers);
@@ -24,6 +26,7 @@ struct callers {
 	struct label (*inherited_label)(struct callers *callers, const struct snapshot *socket);
 
 	struct tasks tasks;
+	struct fdinfo_cache fdinfo;
 	struct swapper swapper;
 	struct option_reader options;
 	struct timer tidy;

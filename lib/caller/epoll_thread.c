@@ -91,6 +91,22 @@ static int await_answer(const struct epoll_thread *thread)
 	return read(thread->channel, &answer, sizeof(answer)) == sizeof(answer) ? answer : -EPIPE;
 }
 
+static void stop(struct epoll_thread *thread)
+{
+	if (thread->channel < 0)
+		return;
+	shutdown(thread->channel, SHUT_RDWR);
+	pthread_join(thread->id, NULL);
+	fd_drop(&thread->channel);
+}
+
+void epoll_thread_stop(struct epoll_thread *thread)
+{
+	scoped_lock(&thread->lock);
+
+	stop(thread);
+}
+
 static int start(struct epoll_thread *thread)
 {
 	scoped_fd theirs = -1;
@@ -109,17 +125,8 @@ static int start(struct epoll_thread *thread)
 	}
 	r = await_answer(thread);
 	if (r < 0)
-		epoll_thread_stop(thread);
+		stop(thread);
 	return r;
-}
-
-void epoll_thread_stop(struct epoll_thread *thread)
-{
-	if (thread->channel < 0)
-		return;
-	shutdown(thread->channel, SHUT_RDWR);
-	pthread_join(thread->id, NULL);
-	fd_drop(&thread->channel);
 }
 
 /*
@@ -147,14 +154,12 @@ static int place_order(struct epoll_thread *thread, const struct parcel *parcel)
 int epoll_thread_add(struct epoll_thread *thread, int epoll, int number, int fd,
 		     struct epoll_event *event)
 {
-	scoped_fd placed = fd == number ? -1 : checked(fcntl(fd, F_DUPFD_CLOEXEC, number));
 	const int fds[2] = { epoll, fd };
 	struct cmsghdr *header;
 	struct parcel parcel;
 	int r;
+	scoped_lock(&thread->lock);
 
-	if (fd == number || placed == number)
-		return checked(epoll_ctl(epoll, EPOLL_CTL_ADD, number, event));
 	if (thread->channel < 0 && (r = start(thread)) < 0)
 		return r;
 	parcel_init(&parcel);

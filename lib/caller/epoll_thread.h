@@ -2,9 +2,8 @@
 #pragma once
 
 /*
- * An epoll entry is keyed by file and descriptor number. To add one that the program can later
- * change or delete, we must have the socket under the program's number. Where that number is
- * taken, a thread with a descriptor table of its own makes the call.
+ * Adds an epoll entry under a descriptor number that is taken in our process (see caller/numbers.h).
+ * A thread with a descriptor table of its own makes the call. Any thread.
  */
 
 #include <sys/epoll.h>
@@ -12,6 +11,7 @@
 #include "base/util.h"
 
 struct epoll_thread {
+	pthread_mutex_t lock;
 	int channel; /* -1 while there is no thread */
 	pthread_t id;
 	int cpu; /* that it is tied to */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/epolls.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/kernel.h"
@@ -22,6 +21,14 @@
 /* A thread that we have let into epoll_create has surely left it after this long. */
 #define CREATE_TIME (100 * MSEC)
 
+#define CHUNK 16384
+
+static void distrust(struct process *process)
+{
+	process->trusted_until = 0;
+	process->version++;
+}
+
 int on_epoll_create(struct callers *callers, struct request *request)
 {
 	struct process *process;
@@ -30,11 +37,11 @@ int on_epoll_create(struct callers *callers, struct request *request)
 
 	if (task_get(callers, request, &task) < 0) {
 		list_for_each(struct task, each, &callers->tasks.by_use, link)
-			each->process->trusted_until = 0;
+			distrust(each->process);
 		return ANSWER_CONTINUE;
 	}
 	process = task->process;
-	process->trusted_until = 0;
+	distrust(process);
 	process->inspected = false;
 	process->unsettled_until = time_now() + CREATE_TIME;
 	while (i < ARRAY_SIZE(process->creators) - 1 && process->creators[i] &&
@@ -58,154 +65,6 @@ static bool is_settled(struct process *process, pid_t caller, int64_t now)
 	return settled;
 }
 
-struct search {
-	struct callers *callers;
-	const struct request *request;
-	struct process *process;
-	int *holders; /* the epolls that have it */
-	size_t n_holders;
-};
-
-/* Returns 0 if @number is an epoll, whether or not it has the socket. */
-static int examine(struct search *search, int number)
-{
-	struct kcmp_epoll_slot slot = { .efd = number, .tfd = request_fd(search->request) };
-	int r;
-
-	/* Other files may still be registered under the same number. */
-	do {
-		r = sys_kcmp(search->request->tid, search->request->tid, KCMP_EPOLL_TFD, slot.tfd,
-			     (unsigned long)&slot);
-		slot.toff++;
-	} while (r > 0);
-	if (r == 0) {
-		int *holder = ARRAY_APPEND(search->holders, search->n_holders);
-
-		if (!holder)
-			return -ENOMEM;
-		*holder = number;
-	}
-	return r == -ENOENT ? 0 : r;
-}
-
-static int scan_one(void *userdata, int number)
-{
-	struct search *search = userdata;
-	int r = examine(search, number), *entry;
-
-	if (r < 0)
-		return r == -EINVAL || r == -EBADF ? 0 : r;
-	entry = ARRAY_APPEND(search->process->epolls, search->process->n_epolls);
-	if (!entry)
-		return -ENOMEM;
-	*entry = number;
-	return 0;
-}
-
-static int find_holders(struct search *search, int64_t now)
-{
-	const struct request *request = search->request;
-	struct process *process = search->process;
-	int r = now < process->trusted_until ? 0 : -ESTALE;
-	bool settled;
-
-	/* One that has been closed may live on under another number. */
-	for (size_t i = 0; r == 0 && i < process->n_epolls; i++)
-		r = examine(search, process->epolls[i]);
-	if (r == 0)
-		return 0;
-
-	settled = is_settled(process, request->tid, now);
-	search->n_holders = process->n_epolls = 0;
-	process->trusted_until = 0;
-	r = proc_for_each_fd(request->tid, scan_one, search);
-	if (r == 0 && settled && !search->callers->listeners->foreign)
-		process->trusted_until = now + (time_now() - now) * RESCAN_SHARE;
-	return r;
-}
-
-struct move {
-	struct callers *callers;
-	const struct request *request;
-	int replacement;
-	bool optional, whole, renumbered;
-	ino_t inode;
-	int64_t placing; /* time that does not depend on the size of an epoll */
-};
-
-static int add_entry(struct move *move, int epoll_number, int number, struct epoll_event *event)
-{
-	struct callers *callers = move->callers;
-	int64_t start = time_now();
-	scoped_fd epoll = task_fetch(callers, move->request, epoll_number);
-	int r;
-
-	if (epoll < 0)
-		return epoll;
-	/* A one-shot entry that has fired has lost EPOLLERR, and none can be added in that state. */
-	if (!(event->events & EPOLLERR) && move->optional)
-		return -EBUSY;
-	callers_tidy_later(callers);
-	r = epoll_thread_add(&callers->swapper.epolls.thread, epoll, number, move->replacement,
-			     event);
-	move->placing += time_now() - start;
-	/* Two descriptors can lead to one epoll. */
-	return r == -EEXIST ? 0 : r;
-}
-
-/* Only fdinfo shows an entry's events and data. */
-static int carry_entries(struct move *move, int epoll)
-{
-	int fd = proc_open("%d/fdinfo/%d", move->request->tid, epoll), r = 0;
-	struct stat sockets = { 0 };
-	bool found = false;
-	char line[256];
-	FILE *file;
-
-	if (fd < 0)
-		return fd;
-	file = fdopen(fd, "r");
-	if (!file) {
-		close(fd);
-		return -ENOMEM;
-	}
-	fstat(move->replacement, &sockets);
-	while (r == 0 && (move->whole || !found) && fgets(line, sizeof(line), file)) {
-		struct epoll_event event;
-		int number;
-
-		if (!proc_epoll_entry(line, sockets.st_dev, move->inode, &number, &event))
-			continue;
-		found |= number == request_fd(move->request);
-		move->renumbered |= number != request_fd(move->request);
-		r = add_entry(move, epoll, number, &event);
-	}
-	fclose(file);
-	return r ?: found || move->whole ? 0 : -ENOENT;
-}
-
-/*
- * kcmp(2) misses an entry that was made under another number. Reading every epoll finds it, which
- * is too slow as a rule, so we do so once after each epoll_create, and always for a process that
- * has the habit.
- */
-static int widen_search(struct search *search, bool *ret)
-{
-	const struct process *process = search->process;
-
-	*ret = process->renumbers || !process->inspected;
-	if (*ret)
-		search->n_holders = 0;
-	for (size_t i = 0; *ret && i < process->n_epolls; i++) {
-		int *holder = ARRAY_APPEND(search->holders, search->n_holders);
-
-		if (!holder)
-			return -ENOMEM;
-		*holder = process->epolls[i];
-	}
-	return 0;
-}
-
 static int64_t credit_at(struct epolls *epolls, int64_t now)
 {
 	epolls->credit =
@@ -223,33 +82,189 @@ bool epolls_too_costly(struct callers *callers, const struct request *request)
 	       task_get(callers, request, &task) == 0 && task->process->carry_cost > FREE_COST;
 }
 
-int epolls_carry(struct callers *callers, const struct request *request, ino_t original,
-		 int replacement, bool optional)
+/*
+ * kcmp(2) misses an entry that was made under another number. Reading every epoll finds it, which
+ * is too slow as a rule, so we do so once after each epoll_create, and always for a process that
+ * has the habit.
+ */
+void epoll_move_begin(struct epoll_move *move)
 {
-	struct epolls *epolls = &callers->swapper.epolls;
-	struct search search = { callers, request };
-	int64_t start = time_now(), cost;
-	struct move move = { callers, request, replacement, optional, .inode = original };
-	struct task *task;
-	int r = task_get(callers, request, &task);
+	struct process *process = move->task->process;
+	int64_t now = time_now();
+
+	move->version = process->version;
+	move->whole = process->renumbers || !process->inspected;
+	move->settled = is_settled(process, move->request->tid, now);
+	move->trusted = now < process->trusted_until;
+	for (size_t i = 0; move->trusted && i < process->n_epolls; i++) {
+		int *copy = ARRAY_APPEND(move->epolls, move->n_epolls);
+
+		move->trusted = copy != NULL;
+		if (copy)
+			*copy = process->epolls[i];
+	}
+	move->last_read =
+		fdinfo_take(&move->callers->fdinfo, move->request->tid, process->last_read);
+}
+
+/* Returns 1 if @number is an epoll that has the socket, 0 if it is one that has not, or an error. */
+static int has_socket(const struct epoll_move *move, int number)
+{
+	struct kcmp_epoll_slot slot = { .efd = number, .tfd = request_fd(move->request) };
+	pid_t tid = move->request->tid;
+	int r;
+
+	/* Other files may still be registered under the same number. */
+	do {
+		r = sys_kcmp(tid, tid, KCMP_EPOLL_TFD, slot.tfd, (unsigned long)&slot);
+		slot.toff++;
+	} while (r > 0);
+	return r == 0 ? 1 : r == -ENOENT ? 0 : r;
+}
+
+static int note_if_epoll(void *userdata, int number)
+{
+	struct epoll_move *move = userdata;
+	int r = has_socket(move, number), *entry;
 
 	if (r < 0)
-		return r;
-	search.process = task->process;
-	r = find_holders(&search, start) ?: widen_search(&search, &move.whole);
-	for (size_t i = 0; r == 0 && i < search.n_holders; i++)
-		r = carry_entries(&move, search.holders[i]);
-	free(search.holders);
+		return r == -EINVAL || r == -EBADF ? 0 : r;
+	entry = ARRAY_APPEND(move->epolls, move->n_epolls);
+	if (!entry)
+		return -ENOMEM;
+	*entry = number;
+	return 0;
+}
+
+static int list_epolls(struct epoll_move *move)
+{
+	int64_t start = time_now();
+	int r;
+
+	move->trusted = false;
+	move->n_epolls = 0;
+	r = proc_for_each_fd(move->request->tid, note_if_epoll, move);
+	if (r == 0 && move->settled)
+		move->trusted_until = start + (time_now() - start) * RESCAN_SHARE;
+	return r;
+}
+
+static int add_entry(struct epoll_move *move, int number, int replacement,
+		     struct epoll_event *event)
+{
+	struct callers *callers = move->callers;
+	scoped_fd epoll = sys_pidfd_getfd(move->task->pidfd, move->last_read.number);
+	int64_t start = time_now();
+	int r;
+
+	if (epoll < 0)
+		return epoll;
+	/* A one-shot entry that has fired has lost EPOLLERR, and none can be added in that state. */
+	if (!(event->events & EPOLLERR) && move->optional)
+		return -EBUSY;
+	r = numbers_add_entry(callers->numbers, epoll, number, replacement, event);
+	if (r == -EBUSY)
+		r = epoll_thread_add(&callers->swapper.epolls.thread, epoll, number, replacement,
+				     event);
+	/* That time does not depend on the size of the epoll. */
+	move->cost -= time_now() - start;
+	/* Two descriptors can lead to one epoll. */
+	return r == -EEXIST ? 0 : r;
+}
+
+/* Only fdinfo shows an entry's events and data. The kernel writes all of it at the first read. */
+static int carry_entries(struct epoll_move *move, int epoll, ino_t original, int replacement)
+{
+	struct fdinfo_file *file = &move->last_read;
+	struct stat sockets = { 0 };
+	bool found = false;
+	char text[CHUNK];
+	off_t offset = 0;
+	int size, r = 0;
+
+	if (file->number != epoll)
+		fd_drop(&file->fd);
+	file->number = epoll;
+	fstat(replacement, &sockets);
+	size = fdinfo_read(file, text, sizeof(text));
+	while (size > 0 && r == 0 && (move->whole || !found)) {
+		char *line = text, *end;
+		int kept;
+
+		for (; r == 0 && (move->whole || !found) && (end = strchr(line, '\n'));
+		     line = end + 1) {
+			struct epoll_event event;
+			int number;
+
+			*end = '\0';
+			if (!proc_epoll_entry(line, sockets.st_dev, original, &number, &event))
+				continue;
+			found |= number == request_fd(move->request);
+			move->renumbered |= number != request_fd(move->request);
+			r = add_entry(move, number, replacement, &event);
+		}
+		if (r < 0 || (found && !move->whole))
+			break;
+		offset += size;
+		kept = strlen(line);
+		memmove(text, line, kept);
+		size = checked(pread(file->fd, text + kept, sizeof(text) - kept - 1, offset));
+		text[kept + MAX(size, 0)] = '\0';
+	}
+	return r ?: size < 0 ? size : found || move->whole ? 0 : -ENOENT;
+}
+
+/* -ESTALE says that one of the epolls has been closed. It may live on under another number. */
+static int carry_from_each(struct epoll_move *move, ino_t original, int replacement)
+{
+	for (size_t i = 0; i < move->n_epolls; i++) {
+		int r = has_socket(move, move->epolls[i]);
+
+		if (r < 0)
+			return -ESTALE;
+		if ((r > 0 || move->whole) &&
+		    (r = carry_entries(move, move->epolls[i], original, replacement)) < 0)
+			return r;
+	}
+	return 0;
+}
+
+int epoll_move_run(struct epoll_move *move, ino_t original, int replacement)
+{
+	int64_t start = time_now();
+	int r = move->trusted ? carry_from_each(move, original, replacement) : -ESTALE;
+
+	if (r == -ESTALE)
+		r = list_epolls(move) ?: carry_from_each(move, original, replacement);
+	move->cost += time_now() - start;
+	move->done = r == 0;
+	return r;
+}
+
+void epoll_move_end(struct epoll_move *move)
+{
+	struct epolls *epolls = &move->callers->swapper.epolls;
+	struct process *process = move->task->process;
+
+	if (process->version == move->version && !move->trusted) {
+		int *old = process->epolls;
+
+		process->epolls = move->epolls;
+		process->n_epolls = move->n_epolls;
+		process->trusted_until =
+			move->callers->listeners->foreign ? 0 : move->trusted_until;
+		move->epolls = old;
+	}
+	free(move->epolls);
+	process->inspected |= move->done && process->version == move->version;
+	process->renumbers |= move->renumbered;
+	process->last_read = move->last_read.number;
+	fdinfo_keep(&move->callers->fdinfo, &move->last_read);
+	callers_tidy_later(move->callers);
 
 	/* Being preempted is no sign of a large epoll, so the lesser of two in a row counts. */
-	cost = time_now() - start - move.placing;
-	if (task_get(callers, request, &task) == 0) {
-		task->process->carry_cost = MIN(cost, task->process->last_cost);
-		task->process->last_cost = cost;
-		task->process->inspected |= r == 0;
-		task->process->renumbers |= move.renumbered;
-		if (task->process->carry_cost > FREE_COST)
-			epolls->credit = credit_at(epolls, start) - (cost - FREE_COST);
-	}
-	return r;
+	process->carry_cost = MIN(move->cost, process->last_cost);
+	process->last_cost = move->cost;
+	if (process->carry_cost > FREE_COST)
+		epolls->credit = credit_at(epolls, time_now()) - (move->cost - FREE_COST);
 }

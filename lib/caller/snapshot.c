@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "caller/snapshot.h"
 
+#include "base/proc.h"
 #include "caller/callers.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
@@ -31,11 +32,25 @@ int snapshot_fill(struct callers *callers, struct snapshot *ret)
 	return 0;
 }
 
+/* Only fdinfo shows whether the program's descriptor is close-on-exec. */
 int snapshot_flags(struct callers *callers, const struct request *request,
 		   struct snapshot *snapshot)
 {
-	if (!snapshot->inode)
-		snapshot->flags =
-			task_read_fdinfo(callers, request, request_fd(request), &snapshot->inode);
-	return snapshot->flags;
+	unsigned long long flags, inode;
+	struct fdinfo_file file;
+	char text[128];
+	int r;
+
+	if (snapshot->inode)
+		return snapshot->flags;
+	file = fdinfo_take(&callers->fdinfo, request->tid, request_fd(request));
+	r = fdinfo_read(&file, text, sizeof(text));
+	fdinfo_keep(&callers->fdinfo, &file);
+	callers_tidy_later(callers);
+	if (r < 0)
+		return r;
+	if (!proc_field(text, "flags:", 8, &flags) || !proc_field(text, "ino:", 10, &inode))
+		return -EBADF;
+	snapshot->inode = inode;
+	return snapshot->flags = flags & INT_MAX;
 }

@@ -12,8 +12,6 @@ void tasks_init(struct tasks *tasks)
 	tasks->by_tid = MAP_OF(struct task, map_link, tid);
 	tasks->processes = MAP_OF(struct process, map_link, pid);
 	list_init(&tasks->by_use);
-	for (size_t i = 0; i < FDINFO_CACHE_SIZE; i++)
-		tasks->fdinfo[i].fd = -1;
 }
 
 static struct process *process_get(struct tasks *tasks, pid_t pid)
@@ -43,22 +41,31 @@ static void process_release(struct tasks *tasks, struct process *process)
 	free(process);
 }
 
-static void task_free(struct task *task)
+void task_hold(struct task *task)
 {
-	struct callers *callers = task->callers;
-	struct tasks *tasks = &callers->tasks;
+	task->references++;
+}
 
-	if (list_linked(&task->link))
-		map_remove(&tasks->by_tid, task);
-	list_remove(&task->link);
-	for (size_t i = 0; i < FDINFO_CACHE_SIZE; i++)
-		if (tasks->fdinfo[i].tid == task->tid)
-			fd_drop(&tasks->fdinfo[i].fd);
-	process_release(tasks, task->process);
-	if (task->pidfd >= 0)
-		loop_remove(callers->loop, task->pidfd);
+void task_release(struct task *task)
+{
+	if (--task->references > 0)
+		return;
+	process_release(&task->callers->tasks, task->process);
 	fd_drop(&task->pidfd);
 	free(task);
+}
+
+static void task_forget(struct task *task)
+{
+	struct callers *callers = task->callers;
+
+	if (list_linked(&task->link))
+		map_remove(&callers->tasks.by_tid, task);
+	list_remove(&task->link);
+	fdinfo_forget(&callers->fdinfo, task->tid);
+	if (task->pidfd >= 0)
+		loop_remove(callers->loop, task->pidfd);
+	task_release(task);
 }
 
 static void on_exit_event(struct watch *watch, uint32_t events)
@@ -67,7 +74,7 @@ static void on_exit_event(struct watch *watch, uint32_t events)
 
 	if (task->serves)
 		task->callers->server_left(task->callers);
-	task_free(task);
+	task_forget(task);
 }
 
 /* The main thread's pidfd leads to the right descriptors only while both share one table. */
@@ -80,18 +87,16 @@ void tasks_tidy(struct callers *callers)
 {
 	struct tasks *tasks = &callers->tasks;
 
-	for (size_t i = 0; i < FDINFO_CACHE_SIZE; i++)
-		fd_drop(&tasks->fdinfo[i].fd);
 	/* Their exit is not reported. */
 	list_for_each(struct task, task, &tasks->by_use, link)
 		if (task->by_leader && !task->serves)
-			task_free(task);
+			task_forget(task);
 }
 
 void tasks_clear(struct callers *callers)
 {
 	list_for_each(struct task, task, &callers->tasks.by_use, link)
-		task_free(task);
+		task_forget(task);
 	map_clear(&callers->tasks.by_tid, NULL);
 	map_clear(&callers->tasks.processes, NULL);
 }
@@ -132,6 +137,7 @@ static int task_new(struct callers *callers, const struct request *request, stru
 		return -ENOMEM;
 	task->callers = callers;
 	task->tid = request->tid;
+	task->references = 1;
 	task->exit.ready = on_exit_event;
 	r = task_open(task);
 	/* A number can be reused once its task has gone; a live request shows that it has not. */
@@ -139,11 +145,11 @@ static int task_new(struct callers *callers, const struct request *request, stru
 		r = -ESRCH;
 	r = r ?: map_add(&tasks->by_tid, task);
 	if (r < 0) {
-		task_free(task);
+		task_forget(task);
 		return r;
 	}
 	if (tasks->by_tid.count > TASKS_MAX)
-		task_free(list_first(&tasks->by_use, struct task, link));
+		task_forget(list_first(&tasks->by_use, struct task, link));
 	list_append(&tasks->by_use, &task->link);
 	if (task->by_leader) {
 		/* Short-lived threads would otherwise pile up between two tidyings. */
@@ -153,7 +159,7 @@ static int task_new(struct callers *callers, const struct request *request, stru
 			next = list_after(&tasks->by_use, oldest, link);
 			if (is_current(oldest))
 				break;
-			task_free(oldest);
+			task_forget(oldest);
 		}
 		callers_tidy_later(task->callers);
 	}
@@ -167,7 +173,7 @@ int task_get(struct callers *callers, const struct request *request, struct task
 	struct task *task = map_find(&tasks->by_tid, &request->tid);
 
 	if (task && !is_current(task)) {
-		task_free(task);
+		task_forget(task);
 		task = NULL;
 	}
 	if (!task)
@@ -188,36 +194,16 @@ int task_fetch(struct callers *callers, const struct request *request, int numbe
 		r = task_get(callers, request, &task);
 		if (r < 0)
 			return r;
+		/* A call is fetched first thing, when its handler can still do without the turn. */
+		if (!request->is_parked && !request->keeps_turn &&
+		    swap_await(callers, task->process, number) &&
+		    (r = task_get(callers, request, &task)) < 0)
+			return r;
 		r = sys_pidfd_getfd(task->pidfd, number);
 		if (r == -ESRCH)
-			task_free(task);
+			task_forget(task);
 	}
 	return r;
-}
-
-/* Opening the file costs six times as much as reading it again. */
-int task_read_fdinfo(struct callers *callers, const struct request *request, int number,
-		     ino_t *inode)
-{
-	size_t slot = ((unsigned int)request->tid * 7 + number) % FDINFO_CACHE_SIZE;
-	struct fdinfo_file *file = &callers->tasks.fdinfo[slot];
-	unsigned long long flags, ino;
-	char text[128];
-
-	if (file->tid != request->tid || file->number != number ||
-	    proc_reread(file->fd, text, sizeof(text)) <= 0) {
-		fd_drop(&file->fd);
-		*file = (struct fdinfo_file){ request->tid, number,
-					      proc_open("%d/fdinfo/%d", request->tid, number) };
-		if (file->fd < 0)
-			return file->fd;
-		callers_tidy_later(callers);
-		proc_reread(file->fd, text, sizeof(text));
-	}
-	if (!proc_field(text, "flags:", 8, &flags) || !proc_field(text, "ino:", 10, &ino))
-		return -EBADF;
-	*inode = ino;
-	return flags & INT_MAX;
 }
 
 /*

@@ -99,7 +99,7 @@ static bool still_fits(const struct snapshot *socket, const struct answer *answe
 	       ip_equal(&label->endpoint.ip, &source);
 }
 
-static enum b4ns_reason switch_socket(struct outbound *outbound, const struct request *request,
+static enum b4ns_reason switch_socket(struct outbound *outbound, struct request *request,
 				      struct snapshot *socket, const struct endpoint *to,
 				      const struct answer *answer)
 {
@@ -128,6 +128,7 @@ static enum b4ns_reason switch_socket(struct outbound *outbound, const struct re
 	if (host < 0)
 		return host == -EADDRINUSE && blueprint.port ? B4NS_REASON_BOUND
 							     : reason_of_setup(host);
+	outbound->has_switched = request->may_step_aside = true;
 	return swap_socket(outbound->callers, request, socket, host, nonblocking, SWAP_IF_UNSEEN);
 }
 
@@ -186,19 +187,43 @@ static bool is_unconnected_stream(const struct snapshot *socket)
 					      socket_tcp_state(socket->fd) == TCP_CLOSE);
 }
 
+/* A caller can make a read of its memory slow. */
+static int read_address(struct request *request, struct endpoint *ret)
+{
+	struct request reading = *request;
+
+	reading.may_step_aside = true;
+	scoped_aside(&reading);
+	return request_read_address(request, ret);
+}
+
+/* Only a host socket that is used again needs our help to get to the container's loopback. */
+static bool may_pass_unseen(const struct outbound *outbound, const struct endpoint *to)
+{
+	const struct callers *callers = outbound->callers;
+
+	return ip_is_loopback(&to->ip) && !outbound->policy && !outbound->has_switched &&
+	       !callers->is_direct && !callers->journal->inherited &&
+	       !callers->journal->shared->names_differ[false];
+}
+
 int on_connect(struct outbound *outbound, struct request *request)
 {
 	scoped_snapshot socket = { .fd = -1 };
 	enum b4ns_verdict verdict;
 	struct endpoint to;
-	int r = snapshot_take(outbound->callers, request, &socket);
+	int family = read_address(request, &to), r;
 
-	if (r == 0)
-		r = is_unconnected_stream(&socket) ? request_read_address(request, &to) : -EISCONN;
+	if (family >= 0 && may_pass_unseen(outbound, &to)) {
+		report_path(outbound->reporter, B4NS_PATH_OUT_SLOW, B4NS_REASON_LOCAL, &to);
+		return ANSWER_CONTINUE;
+	}
+	r = family < 0 ? family : snapshot_take(outbound->callers, request, &socket);
 	/* The kernel will tell the caller what is wrong with a bad call. */
 	if (r == -EPERM || r == -EACCES || is_shortage(r))
 		report_path(outbound->reporter, B4NS_PATH_OUT_SLOW, reason_of_error(r), NULL);
-	if (r < 0 || r != snapshot_family(&socket))
+	if (r < 0 || family != snapshot_family(&socket) || !is_unconnected_stream(&socket) ||
+	    !request_is_live(request))
 		return ANSWER_CONTINUE;
 	if ((socket.is_ours || socket.local.port) && (r = take_last_result(socket.fd)) < 0)
 		return r;

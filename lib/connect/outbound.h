@@ -31,6 +31,7 @@ struct outbound {
 	struct list dials; /* redirects that await their target */
 	size_t n_dials;
 	struct ephemeral ephemeral;
+	bool has_switched;
 
 	/* An IPv4 socket that is sealed and labelled for a connection like the last one. */
 	struct chore prepare;

@@ -193,7 +193,8 @@ int on_bind(struct direct *direct, struct request *request)
 
 	if (!direct->callers->is_direct || !direct->network->own ||
 	    (family = request_read_address(request, &local)) < 0 || local.port == 0 ||
-	    snapshot_take(direct->callers, request, &socket) < 0 || socket.family != family)
+	    snapshot_take(direct->callers, request, &socket) < 0 || socket.family != family ||
+	    !request_is_live(request))
 		return ANSWER_CONTINUE;
 	/* A signal can restart a call that we have carried out. */
 	if (socket.is_ours && !request_may_write(request) &&

@@ -76,13 +76,15 @@ void journal_close(struct journal *journal)
 	fd_drop(&journal->fd);
 }
 
-struct journal_slot *journal_take(struct journal *journal)
+struct journal_slot *journal_take(struct journal *journal, struct journal_slot *spare)
 {
 	struct journal_shared *shared = journal->shared;
 
-	while (journal->first_free < JOURNAL_SLOTS - 1 &&
+	while (journal->first_free < JOURNAL_SLOTS &&
 	       journal_slot_in_use(&shared->slots[journal->first_free]))
 		journal->first_free++;
+	if (journal->first_free == JOURNAL_SLOTS)
+		return memset(spare, 0, sizeof(*spare));
 	shared->slots_touched = MAX(shared->slots_touched, journal->first_free + 1);
 	return memset(&shared->slots[journal->first_free], 0, sizeof(struct journal_slot));
 }
@@ -90,5 +92,5 @@ struct journal_slot *journal_take(struct journal *journal)
 void journal_release(struct journal *journal, struct journal_slot *slot)
 {
 	slot->notification.data.arch = 0;
-	journal->first_free = MIN(journal->first_free, (size_t)(slot - journal->shared->slots));
+	journal->first_free = MIN(journal->first_free, journal_index(journal, slot));
 }

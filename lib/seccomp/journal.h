@@ -41,13 +41,22 @@ int journal_create(struct journal *journal);
 int journal_adopt(struct journal *journal, int fd);
 void journal_close(struct journal *journal);
 
-/* Returns a zeroed slot. Fill or release it before taking another. */
-struct journal_slot *journal_take(struct journal *journal);
+/*
+ * Returns a zeroed slot, which is @spare if the journal is full. Fill it before taking another. This
+ * and journal_release() need the lock of the listeners.
+ */
+struct journal_slot *journal_take(struct journal *journal, struct journal_slot *spare);
 void journal_release(struct journal *journal, struct journal_slot *slot);
+
+/* Out of range for a spare. */
+static inline size_t journal_index(const struct journal *journal, const struct journal_slot *slot)
+{
+	return ((uintptr_t)slot - (uintptr_t)journal->shared->slots) / sizeof(*slot);
+}
 
 static inline bool journal_may_keep(const struct journal *journal, const struct journal_slot *slot)
 {
-	return slot < &journal->shared->slots[JOURNAL_SLOTS - 2];
+	return journal_index(journal, slot) < JOURNAL_SLOTS - 2;
 }
 
 static inline bool journal_slot_in_use(const struct journal_slot *slot)

@@ -15,6 +15,7 @@ void listeners_init(struct listeners *listeners)
 	listeners->held_netns = -1;
 	list_init(&listeners->arriving);
 	list_init(&listeners->active);
+	receivers_init(&listeners->receivers);
 }
 
 void listener_release(struct listener *listener)
@@ -30,14 +31,13 @@ static void drop(struct listener *listener)
 {
 	struct listeners *listeners = listener->listeners;
 
-	if (listener->in_epoll)
-		loop_remove(listeners->loop, listener->fd);
-	fd_drop(&listener->fd);
+	loop_remove(listeners->loop, listener->fd);
 	pthread_mutex_lock(&listeners->lock);
 	list_remove(&listener->link);
 	listeners->count--;
 	pthread_mutex_unlock(&listeners->lock);
 	listener_release(listener);
+	receivers_regroup(listeners);
 }
 
 void listeners_clear(struct listeners *listeners)
@@ -47,44 +47,64 @@ void listeners_clear(struct listeners *listeners)
 	list_for_each(struct listener, listener, &listeners->active, link)
 		drop(listener);
 	fd_drop(&listeners->held_netns);
+	receivers_clear(&listeners->receivers);
 	pthread_mutex_destroy(&listeners->lock);
 }
 
-/* Returns false, with no reply sent, if the call is not one of ours. */
-static bool dispatch(struct listener *listener, struct journal_slot *slot, bool answer_any)
+enum origin {
+	RECEIVED,
+	PASSED,	   /* by an embedder, who may have other handlers */
+	INHERITED, /* from a former supervisor; these are answered in order, with the turn held */
+};
+
+/* Returns false, with no reply sent, if the embedder has passed a call that is not one of ours. */
+static bool dispatch(struct listener *listener, struct journal_slot *slot, enum origin origin)
 {
 	struct listeners *listeners = listener->listeners;
-	struct request request = { listener, slot, slot->notification.id, slot->notification.pid };
+	struct request request = { listener, slot, slot->notification.id, slot->notification.pid,
+				   .keeps_turn = origin == INHERITED };
 	const struct call *call = call_decode(&listeners->calls, &request);
 	int answer;
 
-	if (!call && !answer_any)
+	if (!call && origin == PASSED)
 		return false;
+	listeners->n_answering++;
+	listener->references++;
 	answer = listeners->handle(listeners, call ? call->kind : CALL_OTHER, &request);
+	request.may_step_aside = true;
 	if (answer != ANSWER_LATER)
 		request_answer(&request, answer);
 	loop_do_chores(listeners->loop);
+	listener_release(listener);
+	if (--listeners->n_answering == 0 && list_empty(&listeners->active))
+		loop_wake(listeners->loop);
 	return true;
 }
 
-void listener_serve(struct listener *listener, uint32_t events)
+static void release_slot(struct listeners *listeners, struct journal_slot *slot)
 {
-	struct journal *journal = listener->listeners->journal;
-	struct journal_slot *slot;
+	scoped_lock(&listeners->lock);
 
-	if (!(events & EPOLLIN)) {
-		if (events & EPOLLHUP)
-			drop(listener);
-		return;
-	}
-	slot = journal_take(journal);
-	if (ioctl(listener->fd, SECCOMP_IOCTL_NOTIF_RECV, &slot->notification) == 0)
-		dispatch(listener, slot, true);
+	journal_release(listeners->journal, slot);
+}
+
+void listener_answer(struct listener *listener, struct journal_slot *slot)
+{
+	/* Its caller has gone, and the container may have ended since. */
+	if (list_linked(&listener->link))
+		dispatch(listener, slot, RECEIVED);
+	else
+		release_slot(listener->listeners, slot);
 }
 
 static void on_ready(struct watch *watch, uint32_t events)
 {
-	listener_serve(container_of(watch, struct listener, watch), events);
+	struct listener *listener = container_of(watch, struct listener, watch);
+
+	if (events & EPOLLIN)
+		receivers_take(listener);
+	else if (events & EPOLLHUP)
+		drop(listener);
 }
 
 static bool holds(const struct listener *listener, uint64_t id)
@@ -95,7 +115,7 @@ static bool holds(const struct listener *listener, uint64_t id)
 int listeners_handle(struct listeners *listeners, const struct seccomp_notif *notification)
 {
 	struct listener *found = NULL;
-	struct journal_slot *slot;
+	struct journal_slot spare, *slot;
 
 	listeners_adopt(listeners);
 	/* If its caller has gone, any listener will do. */
@@ -105,15 +125,27 @@ int listeners_handle(struct listeners *listeners, const struct seccomp_notif *no
 			found = listener;
 	if (!found)
 		return -ENOENT;
-	slot = journal_take(listeners->journal);
+	pthread_mutex_lock(&listeners->lock);
+	slot = journal_take(listeners->journal, &spare);
 	slot->notification = *notification;
-	if (dispatch(found, slot, false))
+	pthread_mutex_unlock(&listeners->lock);
+	if (dispatch(found, slot, PASSED))
 		return 1;
-	journal_release(listeners->journal, slot);
+	release_slot(listeners, slot);
 	return 0;
 }
 
-/* Each handler can be repeated. Notification ids start at a random number in each filter. */
+/* Notification ids start at a random number in each filter. */
+static bool is_inherited(const struct listener *listener, const struct journal_slot *slot,
+			 bool unblocked)
+{
+	scoped_lock(&listener->listeners->lock);
+
+	return journal_slot_in_use(slot) && holds(listener, slot->notification.id) &&
+	       (slot->unblocked || !unblocked);
+}
+
+/* Each handler can be repeated. */
 static void answer_inherited(struct listener *listener)
 {
 	struct journal *journal = listener->listeners->journal;
@@ -121,51 +153,15 @@ static void answer_inherited(struct listener *listener)
 
 	/* A socket that was left non-blocking must be put right before another accept sees it. */
 	for (size_t i = 0; i < journal->inherited; i++)
-		if (journal->shared->slots[i].unblocked)
+		if (is_inherited(listener, &journal->shared->slots[i], true))
 			first = i;
 	for (size_t i = 0; i < journal->inherited; i++) {
 		struct journal_slot *slot =
 			&journal->shared->slots[(first + i) % journal->inherited];
 
-		if (journal_slot_in_use(slot) && holds(listener, slot->notification.id))
-			dispatch(listener, slot, true);
+		if (is_inherited(listener, slot, false))
+			dispatch(listener, slot, INHERITED);
 	}
-}
-
-static int add_to_epoll(struct listener *listener)
-{
-	int r = loop_add(listener->listeners->loop, listener->fd,
-			 listener->flags & B4NS_FILTER_PASSIVE ? 0 : EPOLLIN, &listener->watch);
-
-	listener->in_epoll = r == 0;
-	return r;
-}
-
-size_t listeners_get_polled(struct listeners *listeners, struct listener *ret[LISTENERS_POLLED])
-{
-	size_t count = 0;
-
-	/* Those in the loop come last. */
-	list_for_each(struct listener, listener, &listeners->active, link) {
-		if (listener->in_epoll || count == LISTENERS_POLLED)
-			break;
-		ret[count++] = listener;
-	}
-	return count;
-}
-
-int listeners_use_epoll(struct listeners *listeners)
-{
-	if (listeners->use_epoll)
-		return 0;
-	list_for_each(struct listener, listener, &listeners->active, link) {
-		int r = listener->in_epoll ? 0 : add_to_epoll(listener);
-
-		if (r < 0)
-			return r;
-	}
-	listeners->use_epoll = true;
-	return 0;
 }
 
 static struct listener *first_arriving(struct listeners *listeners)
@@ -178,16 +174,14 @@ static struct listener *first_arriving(struct listeners *listeners)
 static int activate(struct listener *listener)
 {
 	struct listeners *listeners = listener->listeners;
-	struct listener *polled[LISTENERS_POLLED];
 	unsigned int flags = listener->flags;
 
-	if ((listeners->use_epoll || flags & B4NS_FILTER_PASSIVE ||
-	     listeners_get_polled(listeners, polled) == LISTENERS_POLLED) &&
-	    add_to_epoll(listener) < 0)
+	if (loop_add(listeners->loop, listener->fd, flags & B4NS_FILTER_PASSIVE ? 0 : EPOLLIN,
+		     &listener->watch) < 0)
 		return -ENOMEM;
 	pthread_mutex_lock(&listeners->lock);
 	list_remove(&listener->link);
-	(listener->in_epoll ? list_append : list_prepend)(&listeners->active, &listener->link);
+	list_append(&listeners->active, &listener->link);
 	pthread_mutex_unlock(&listeners->lock);
 
 	listeners->foreign |= (flags & B4NS_FILTER_FOREIGN) != 0;
@@ -239,12 +233,16 @@ void listeners_adopt(struct listeners *listeners)
 		if (listener->pid)
 			listeners->located(listeners, listener->pid, fd_take(&listener->netns));
 		answer_inherited(listener);
+		pthread_mutex_lock(&listeners->lock);
+		listener->may_poll = !(listener->flags & B4NS_FILTER_PASSIVE);
+		pthread_mutex_unlock(&listeners->lock);
+		receivers_regroup(listeners);
 	}
 }
 
 bool listeners_gone(struct listeners *listeners)
 {
-	if (!list_empty(&listeners->active))
+	if (!list_empty(&listeners->active) || listeners->n_answering > 0)
 		return false;
 	pthread_mutex_lock(&listeners->lock);
 	listeners->ended = listeners->any && listeners->count == 0;

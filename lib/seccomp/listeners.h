@@ -5,41 +5,44 @@
 
 #include "base/loop.h"
 #include "seccomp/calls.h"
+#include "seccomp/receivers.h"
 
 #define LISTENER_FLAGS (FILTER_FLAGS | B4NS_FILTER_FOREIGN | B4NS_FILTER_PASSIVE)
-
-/* How many b4ns_container_run() polls itself. The rest go through the loop. */
-#define LISTENERS_POLLED 8
 
 struct listener {
 	struct listeners *listeners;
 	struct list link;
 	struct watch watch;
-	int fd;	   /* -1 once its processes have gone */
+	int fd;
 	pid_t pid; /* with its network namespace, for the first listener only */
 	int netns;
 	unsigned int flags;
-	unsigned int references;
-	bool in_epoll;
+	atomic_uint references;
+
+	/* Under the lock of the listeners. */
+	bool may_poll;
+	uint64_t n_received;
 };
 
 struct listeners {
 	struct loop *loop;
 	struct journal *journal;
+	pthread_mutex_t *turn; /* guards all of a container's state that has no lock of its own */
 	/* Returns the answer to a call. */
 	int (*handle)(struct listeners *listeners, enum call_kind kind, struct request *request);
 	/* Names a process of the container's. It takes @netns, which may be a negative errno. */
 	void (*located)(struct listeners *listeners, pid_t pid, int netns);
 
-	pthread_mutex_t lock; /* for all down to the blank line */
+	pthread_mutex_t lock; /* for the journal's slots, and all down to the blank line */
 	struct list arriving;
 	size_t count;
 	bool any, ended;
 	atomic_bool held; /* it counts as one more listener */
 	int held_netns;	  /* until it has been passed to located() */
 
-	struct list active;
-	bool use_epoll;
+	struct list active; /* changed under both the lock and the turn */
+	struct receivers receivers;
+	size_t n_answering;
 	bool unhelpful; /* one of them does not let us serve accept */
 	bool any_unhelpful, any_with_ports;
 	bool foreign; /* one of them may not show us listen or epoll_create */
@@ -64,14 +67,12 @@ static inline bool listeners_may_miss_listen(const struct listeners *listeners)
 /* Starts to serve those that listeners_add() has left. */
 void listeners_adopt(struct listeners *listeners);
 
-/* True, and final, once the last one has gone. */
+/* True, and final, once the last one has gone and no call is being answered. */
 bool listeners_gone(struct listeners *listeners);
-
-size_t listeners_get_polled(struct listeners *listeners, struct listener *ret[LISTENERS_POLLED]);
-int listeners_use_epoll(struct listeners *listeners);
 
 /* As b4ns_container_handle(). */
 int listeners_handle(struct listeners *listeners, const struct seccomp_notif *notification);
 
-void listener_serve(struct listener *listener, uint32_t events);
+/* Answers a call that has been received. It gives up the turn now and then. */
+void listener_answer(struct listener *listener, struct journal_slot *slot);
 void listener_release(struct listener *listener);

@@ -4,6 +4,7 @@ sources += files(
   'journal.c',
   'listeners.c',
   'metadata.c',
+  'receivers.c',
   'request.c',
   'unserved.c',
 )

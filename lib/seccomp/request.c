@@ -17,8 +17,26 @@ bool request_may_write(const struct request *request)
 	return request->listener->flags & B4NS_FILTER_KILLABLE;
 }
 
+pthread_mutex_t *request_step_aside(const struct request *request)
+{
+	pthread_mutex_t *turn = request->listener->listeners->turn;
+
+	if (!request->may_step_aside || request->keeps_turn)
+		return NULL;
+	pthread_mutex_unlock(turn);
+	return turn;
+}
+
+void turn_retake(pthread_mutex_t **turn)
+{
+	if (*turn)
+		pthread_mutex_lock(*turn);
+}
+
 void request_answer(struct request *request, int answer)
 {
+	struct listeners *listeners = request->listener->listeners;
+	scoped_aside(request);
 	struct seccomp_notif_resp response = { .id = request->id };
 
 	if (answer == ANSWER_CONTINUE)
@@ -29,7 +47,9 @@ void request_answer(struct request *request, int answer)
 		response.val = answer;
 	/* It fails only if the caller has gone or was interrupted. */
 	ioctl(request->listener->fd, SECCOMP_IOCTL_NOTIF_SEND, &response);
-	journal_release(request->listener->listeners->journal, request->slot);
+	pthread_mutex_lock(&listeners->lock);
+	journal_release(listeners->journal, request->slot);
+	pthread_mutex_unlock(&listeners->lock);
 }
 
 int request_park(struct request *parked, const struct request *request)
@@ -38,6 +58,8 @@ int request_park(struct request *parked, const struct request *request)
 		return -ENOBUFS;
 	request->listener->references++;
 	*parked = *request;
+	parked->may_step_aside = parked->keeps_turn = false;
+	parked->is_parked = true;
 	return 0;
 }
 
@@ -56,7 +78,7 @@ void request_abandon(struct request *parked)
  * SECCOMP_ADDFD_FLAG_SEND would save a call, but its reply does not hand the processor over, and
  * if we die during it the caller's call returns 0.
  */
-int request_install(const struct request *request, int fd, int number, bool cloexec)
+int request_install_aside(const struct request *request, int fd, int number, bool cloexec)
 {
 	struct seccomp_notif_addfd addfd = {
 		.id = request->id,
@@ -67,6 +89,13 @@ int request_install(const struct request *request, int fd, int number, bool cloe
 	};
 
 	return checked(ioctl(request->listener->fd, SECCOMP_IOCTL_NOTIF_ADDFD, &addfd));
+}
+
+int request_install(const struct request *request, int fd, int number, bool cloexec)
+{
+	scoped_aside(request);
+
+	return request_install_aside(request, fd, number, cloexec);
 }
 
 static struct iovec remote(uint64_t address, size_t size)
@@ -100,8 +129,6 @@ int request_read_address(const struct request *request, struct endpoint *ret)
 	r = request_read(request, request->args[1], &buffer, size);
 	if (r < 0)
 		return r;
-	if (!request_is_live(request))
-		return -ESRCH;
 	if (!endpoint_from_socket(ret, &buffer.address, size))
 		return -EAFNOSUPPORT;
 	return buffer.address.any.sa_family;

@@ -18,7 +18,22 @@ struct request {
 	pid_t tid;
 	uint64_t args[4];
 	bool sees_options; /* its setsockopt(2) does not go through socketcall(2) */
+
+	/*
+	 * A handler sets the first once it holds nothing that another thread could change or free. It
+	 * then gives up the turn wherever it may have to wait, unless the second forbids that.
+	 */
+	bool may_step_aside, keeps_turn;
+	bool is_parked;
 };
+
+/* Gives up the turn, if the request allows that, until the end of the scope. It does not nest. */
+#define scoped_aside(request) \
+	__attribute__((cleanup(turn_retake), unused)) pthread_mutex_t *given_up = \
+		request_step_aside(request)
+
+pthread_mutex_t *request_step_aside(const struct request *request);
+void turn_retake(pthread_mutex_t **turn);
 
 static inline int request_fd(const struct request *request)
 {
@@ -45,11 +60,14 @@ void request_abandon(struct request *parked);
 /* Gives the caller @fd, under @number or, if that is -1, the lowest free one, which it returns. */
 int request_install(const struct request *request, int fd, int number, bool cloexec);
 
+/* The same, for use within scoped_aside(). */
+int request_install_aside(const struct request *request, int fd, int number, bool cloexec);
+
 int request_read(const struct request *request, uint64_t from, void *to, size_t size);
 
 /*
- * Reads the address of connect(2) or bind(2). Returns its family, or a negative errno. Success also
- * shows that whatever was fetched before is the caller's.
+ * Reads the address of connect(2) or bind(2). Returns its family, or a negative errno. It is the
+ * caller's only if the request is still live afterwards.
  */
 int request_read_address(const struct request *request, struct endpoint *ret);
 

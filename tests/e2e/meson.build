@@ -26,6 +26,7 @@ shortage = declare_dependency(
 # NAME: what test-NAME.c needs beyond the harness, and its further suites
 programs = {
   'accept': {'dependencies': liburing},
+  'concurrency': {'suite': ['threads']},
   'connect': {'suite': ['threads']},
   'decision': {},
   'direct': {'suite': ['threads']},

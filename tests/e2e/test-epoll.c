@@ -242,3 +242,26 @@ SCENARIO(entry_among_thousands_is_kept, .on = SLIRP | PLAIN)
 		close(fd);
 	}
 }
+
+static void reserve_descriptors(struct embedder *self)
+{
+	ok(b4ns_ctx_reserve_descriptors(self->ctx));
+	assert_int_equal(b4ns_ctx_reserve_descriptors(self->ctx), -EALREADY);
+}
+
+SCENARIO(entry_can_be_changed_under_taken_and_reserved_numbers, .set_up = reserve_descriptors)
+{
+	int epoll = ok(epoll_create1(0));
+
+	/* The sockets stay open, so each has another number, and the list outgrows one read. */
+	for (int i = 0; i < 300; i++) {
+		int fd = tcp_socket(AF_INET);
+
+		watch(epoll, fd, EPOLLPRI, 0);
+		connect_and_get_data(fd);
+		ok(epoll_ctl(epoll, EPOLL_CTL_MOD, fd,
+			     &(struct epoll_event){ EPOLLIN | EPOLLONESHOT, { .u64 = TAG + i } }));
+		assert_reports(epoll, EPOLLIN, TAG + i);
+	}
+	assert_in_range(counted(B4NS_PATH_OUT_SWITCHED, B4NS_REASON_NONE), 30, 300);
+}

@@ -47,7 +47,7 @@ SCENARIO(ten_thousand_outbound_connections_are_open_at_once)
 	spawn_at(REMOTE, far_server, far_listener);
 	dial_all(FAR4, FAR_PORT, CONNECTIONS, true);
 	assert_counted(OUT_SWITCHED, NONE, CONNECTIONS);
-	assert_in_range(embedder_usage().descriptors, 1, 100);
+	eventually(embedder_usage().descriptors <= 100);
 }
 
 static void ipv4_clients(int unused)

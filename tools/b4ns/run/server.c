@@ -68,6 +68,7 @@ static int make_container(const struct run *run, struct server *server, struct b
 
 	if (r < 0)
 		return r;
+	b4ns_ctx_reserve_descriptors(server->ctx);
 	log_attach(server->ctx);
 	r = offer_activated_sockets(server->ctx, run->n_activated, err);
 	for (size_t i = 0; r == 0 && i < run->n_redirects; i++)

@@ -160,6 +160,7 @@ static int set_up(struct worker *worker, struct b4ns_error *err)
 
 	if (r < 0)
 		return r;
+	b4ns_ctx_reserve_descriptors(worker->ctx);
 	log_attach(worker->ctx);
 	b4ns_ctx_set_change_callback(worker->ctx, on_change, worker);
 	r = loop_open(&worker->loop, on_woken)
