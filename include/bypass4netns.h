@@ -496,7 +496,7 @@ void b4ns_container_set_log(struct b4ns_container *container, int max_priority, 
  * b4ns_ctx_reserve_descriptors() - let the library keep the lowest descriptor numbers (set-up)
  *
  * Speeds up programs that add a socket to an epoll before they connect it, as nginx does.  It takes
- * the free numbers below 1024, or below a sixteenth of RLIMIT_NOFILE if that is less, so call it
+ * the free numbers below 512, or below a sixteenth of RLIMIT_NOFILE if that is less, so call it
  * early, and not in a process that uses select(2).
  *
  * Return: 0, -EALREADY or -EMFILE.

@@ -13,7 +13,7 @@
 
 #include "base/util.h"
 
-#define NUMBERS_MAX 1024
+#define NUMBERS_MAX 512
 
 enum number_state {
 	NUMBER_TAKEN,

@@ -54,3 +54,11 @@ int snapshot_flags(struct callers *callers, const struct request *request,
 	snapshot->inode = inode;
 	return snapshot->flags = flags & INT_MAX;
 }
+
+bool snapshot_is_current(struct callers *callers, const struct request *request,
+			 const struct snapshot *snapshot)
+{
+	scoped_fd now = task_fetch(callers, request, request_fd(request));
+
+	return socket_cookie(now, SO_COOKIE) == socket_cookie(snapshot->fd, SO_COOKIE);
+}

@@ -31,6 +31,10 @@ static inline void snapshot_drop(struct snapshot *snapshot)
 /* Fails with -EAFNOSUPPORT for what is no IP socket. Always fills in @ret->fd. */
 int snapshot_take(struct callers *callers, const struct request *request, struct snapshot *ret);
 
+/* While a call is parked, another thread can close its descriptor, and open something else there. */
+bool snapshot_is_current(struct callers *callers, const struct request *request,
+			 const struct snapshot *snapshot);
+
 /* The flags of the file and descriptor, or a negative errno. */
 int snapshot_flags(struct callers *callers, const struct request *request,
 		   struct snapshot *snapshot);

@@ -104,15 +104,6 @@ static int connect_to_target(struct dial *dial)
 	return dial->fd < 0 ? -ENOBUFS : socket_connect(dial->fd, dial->family, &dial->pick.to, 0);
 }
 
-/* While a call is parked, another thread can close its descriptor, and open something else there. */
-static bool is_still_there(const struct dial *dial)
-{
-	scoped_fd now =
-		task_fetch(dial->outbound->callers, &dial->request, request_fd(&dial->request));
-
-	return socket_cookie(now, SO_COOKIE) == socket_cookie(dial->socket.fd, SO_COOKIE);
-}
-
 /*
  * A socket that is connecting ignores the address of a further connect(2), and just waits. So a
  * blocking call can continue, and the kernel gives it its timeout, signals and result.
@@ -123,7 +114,7 @@ static int hand_over(struct dial *dial, enum swap_mode mode)
 	struct label label = { LABEL_REDIRECT, dial->socket.family, dial->asked };
 	scoped_fd inner = -1;
 
-	if (dial->parked && !is_still_there(dial))
+	if (dial->parked && !snapshot_is_current(outbound->callers, &dial->request, &dial->socket))
 		return -EBADF;
 	if (dial->keeps_socket)
 		dial->reason = B4NS_REASON_NO_ACCESS;

@@ -43,12 +43,20 @@ static void departure_free(struct departure *departure)
 	free(departure);
 }
 
+static bool caller_has_socket(const struct departure *departure)
+{
+	return snapshot_is_current(departure->departures->outbound->callers, &departure->request,
+				   &departure->socket);
+}
+
 static void take_overlay(struct departure *departure, enum b4ns_reason reason)
 {
 	report_path(departure->departures->outbound->reporter, B4NS_PATH_OUT_SLOW, reason,
 		    &departure->to);
 	socket_dissolve(departure->fd);
-	request_resolve(&departure->request, ANSWER_CONTINUE);
+	request_resolve(&departure->request,
+			departure->socket.fd < 0 || caller_has_socket(departure) ? ANSWER_CONTINUE
+										 : -EBADF);
 	departure_free(departure);
 }
 
@@ -67,7 +75,8 @@ static void hand_over(struct departure *departure)
 	bool nonblocking = fcntl(socket->fd, F_GETFL) & O_NONBLOCK;
 	enum b4ns_reason reason = B4NS_REASON_RESOURCES;
 
-	if (name_socket(outbound->callers, departure->fd, socket->family, &label, NULL) == 0)
+	if (caller_has_socket(departure) &&
+	    name_socket(outbound->callers, departure->fd, socket->family, &label, NULL) == 0)
 		reason = swap_socket(outbound->callers, &departure->request, socket, departure->fd,
 				     true, SWAP_IF_UNSEEN);
 	if (reason) {
