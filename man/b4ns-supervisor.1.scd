@@ -57,6 +57,10 @@ no_new_privs, under a seccomp filter of their own.
 	connected. Annotations are not read, and *--exit-fd* counts only until the
 	container has come. The podman hook starts supervisors this way.
 
+*--idle-exit* _seconds_
+	End after so long with no container and no request. A supervisor that the
+	runtime wrapper starts for one engine has this.
+
 *--ready-fd* _N_
 	When ready, write one byte to descriptor _N_ and close it.
 

@@ -9,6 +9,7 @@ test(
 unsanitized = {'override_options': ['b_sanitize=none'], 'c_args': '-fno-sanitize=all'}
 helpers = ['--with', files('supervised.sh')]
 foreach helper : [
+  executable('client', 'client.c', dependencies: tools_common_dep),
   executable('courier', 'courier.c', dependencies: tools_common_dep),
   executable('manager', 'manager.c', dependencies: tools_common_dep),
   executable('traffic', 'traffic.c', dependencies: threads, kwargs: unsanitized),
@@ -28,6 +29,8 @@ scripts = {
   'lifecycle': ['threads'],
   'hostile': [],
   'serving': ['threads'],
+  'pods': ['threads'],
+  'launch': [],
   'crash': [],
   'probes': [],
   'leaks': ['unsanitized'],

@@ -121,6 +121,21 @@ memory() {
 		"/proc/$keeper/smaps_rollup" "/proc/$(worker)/smaps_rollup"
 }
 
+has_new_worker() {
+	local now
+
+	now=$(worker) && [ "$now" != "$1" ]
+}
+
+# replace_worker: kills it, and waits for the next
+replace_worker() {
+	local old
+
+	old=$(worker)
+	kill -KILL "$old"
+	wait_for has_new_worker "$old"
+}
+
 gone() {
 	! kill -0 "$1" 2>/dev/null
 }

@@ -4,12 +4,6 @@
 # The worker dies, again and again.
 . supervised.sh
 
-has_new_worker() {
-	local now
-
-	now=$(worker) && [ "$now" != "$1" ]
-}
-
 test_hundred_kills_under_load_lose_nothing() {
 	local jobs=() job old start slowest=0 switched
 
@@ -85,9 +79,7 @@ test_shared_port_stays_with_its_container() {
 		wait_for status_is "$owners" '["first"]'
 	done
 	for _ in {1..10}; do
-		old=$(worker)
-		kill -KILL "$old"
-		wait_for has_new_worker "$old"
+		replace_worker
 		wait_for listening 8080
 		wait_for status_is "$owners | length" 1
 		status_is "$owners" '["first"]'

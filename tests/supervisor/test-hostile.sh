@@ -10,8 +10,9 @@ post() {
 	as-user courier post "$@"
 }
 
+# padded SIZE [MEMBER]
 padded() {
-	printf '{"command": "status", "state": {"id": "big", "annotations": {"a": "'
+	printf '{%s"state": {"id": "big", "annotations": {"a": "' "${2:+$2, }"
 	head -c "$1" /dev/zero | tr '\0' x
 	printf '"}}}'
 }
@@ -42,6 +43,8 @@ test_hand_over_socket_shrugs_off_bad_messages() {
 	shrugs_off_garbage "$sock"
 	rejects "$sock" "no descriptor" <<<"$good"
 	rejects "$sock" "no seccomp listener" pipe pipe <<<"$good"
+	rejects "$sock" "unknown command" <<<'{"command": "dance"}'
+	rejects "$sock" "no network namespace" pipe <<<'{"command": "netns", "state": {"id": "x"}}'
 	rejects "$sock" state.id listener <<<'{"state": {"id": 7}}'
 	rejects "$sock" '"pid"' listener <<<'{"pid": -1, "state": {"id": "x"}}'
 	rejects "$sock" 'a?b' <<<'{"state": {"id": "a\nb"}}'
@@ -65,7 +68,8 @@ test_control_socket_shrugs_off_bad_messages() {
 	assert_contains "$(post "$control" <<<'{"command": "add", "spec": 1}')" '"error"'
 	assert_contains "$(post "$control" <<<'{"command": "add", "spec": "9000:1", "container": 1}')" \
 		'"error"'
-	assert_contains "$(padded $((2 << 20)) | post "$control")" '"containers"'
+	assert_contains "$(padded $((2 << 20)) '"command": "status"' | post "$control")" \
+		'"containers"'
 	wait_for holds "$before"
 	stop_supervisor
 }

@@ -14,6 +14,18 @@ void log_setup(const char *program, int max_priority);
 /* Also writes each line to @fd, which stays open. */
 void log_copy_to(int fd);
 
+/*
+ * From now on each line starts with the time, but not on a standard error that leads to systemd's
+ * journal, which keeps its own.
+ */
+void log_show_time(void);
+
+/* The local time, as in RFC 3339. */
+struct log_time {
+	char text[48];
+};
+struct log_time log_time(void);
+
 void log_message(int priority, const char *format, ...) PRINTF(2, 3);
 
 #define log_error(...) log_message(LOG_ERR, __VA_ARGS__)

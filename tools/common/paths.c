@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "paths.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -76,4 +77,37 @@ int path_state_dir(char ret[PATH_MAX], struct b4ns_error *err)
 	int r = path_in_runtime_dir("b4ns", ret, err);
 
 	return r < 0 ? r : make_private_dir(ret, err);
+}
+
+int path_in_state_dir(const char *name, char ret[PATH_MAX], struct b4ns_error *err)
+{
+	int r = path_state_dir(ret, err);
+
+	if (r == 0)
+		snprintf(ret + strlen(ret), PATH_MAX / 4, "/%s", name);
+	return r;
+}
+
+int state_dir_foreach(const char *suffix, int (*fn)(void *userdata, const char *path),
+		      void *userdata, struct b4ns_error *err)
+{
+	struct dirent **entries;
+	char path[PATH_MAX];
+	int r = path_state_dir(path, err), count;
+	size_t length;
+
+	if (r < 0)
+		return r;
+	count = scandir(path, &entries, NULL, alphasort);
+	if (count < 0)
+		return fail(err, -EIO, "cannot list %s: %s", path, strerror(errno));
+	length = strlen(path);
+	for (int i = 0; i < count; i++) {
+		snprintf(path + length, PATH_MAX / 4, "/%s", entries[i]->d_name);
+		if (r >= 0 && !strcmp(strrchr(entries[i]->d_name, '.') ?: "", suffix))
+			r = fn(userdata, path);
+		free(entries[i]);
+	}
+	free(entries);
+	return MIN(r, 0);
 }

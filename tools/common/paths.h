@@ -21,6 +21,11 @@ int path_default_listener(char ret[PATH_MAX], struct b4ns_error *err);
 
 /* Our private directory in the runtime directory, which is made. */
 int path_state_dir(char ret[PATH_MAX], struct b4ns_error *err);
+int path_in_state_dir(const char *name, char ret[PATH_MAX], struct b4ns_error *err);
+
+/* Calls @fn for its files whose names end in @suffix, in order, until one call is negative. */
+int state_dir_foreach(const char *suffix, int (*fn)(void *userdata, const char *path),
+		      void *userdata, struct b4ns_error *err);
 
 /* A supervisor's control socket is in the private directory, and has a name that ends so. */
 #define CONTROL_SUFFIX ".control"

@@ -8,6 +8,7 @@
 #include "files.h"
 #include "request.h"
 #include "unixsock.h"
+#include "worker/logs.h"
 #include "worker/ports.h"
 #include "worker/served.h"
 
@@ -24,7 +25,7 @@ static int open_log(struct served *served, struct b4ns_error *err)
 
 	if (path && fd < 0)
 		return fail(err, -errno, "cannot open %s: %s", path, strerror(errno));
-	served_copy_log(served, fd);
+	logs_copy(served, fd);
 	return 0;
 }
 

@@ -20,7 +20,7 @@ struct connection {
 	TAILQ_ENTRY(connection) link;
 	int sock;
 	pid_t sender;
-	int fd;
+	int fds[2];
 	char *text;
 	size_t length;
 	size_t room;
@@ -58,7 +58,8 @@ static void connection_free(struct connection *c)
 	server->n_connections--;
 	server->bytes -= c->room;
 	loop_drop(server->loop, &c->sock);
-	fd_drop(&c->fd);
+	fd_drop(&c->fds[0]);
+	fd_drop(&c->fds[1]);
 	free(c->text);
 	free(c);
 	if (!server->n_connections)
@@ -110,7 +111,8 @@ static int receive(struct connection *c, struct b4ns_error *err)
 	close(probe);
 	if (make_room(c) < 0)
 		return -ENOMEM;
-	n = unix_receive_fd(c->sock, c->text + c->length, c->room - c->length, &c->fd);
+	n = unix_receive_fd(c->sock, c->text + c->length, c->room - c->length,
+			    &c->fds[c->fds[0] >= 0]);
 	if (n == -EAGAIN)
 		return 0;
 	if (n <= 0)
@@ -123,10 +125,12 @@ static int receive(struct connection *c, struct b4ns_error *err)
 
 static int deliver(struct connection *c, struct b4ns_error *err)
 {
-	struct json_message incoming = { c->text, c->frame.length, c->fd, c->sock, c->sender };
+	struct json_message incoming = {
+		c->text, c->frame.length, { c->fds[0], c->fds[1] }, c->sock, c->sender
+	};
 	int r = c->server->deliver(c->server, &incoming, err);
 
-	c->fd = incoming.fd;
+	memcpy(c->fds, incoming.fds, sizeof(c->fds));
 	return r;
 }
 
@@ -163,6 +167,8 @@ static void on_readable(struct watch *watch, uint32_t events)
 	}
 	if (r < 0 && r != -ENODATA)
 		complain(c->server, err.message);
+	if (r < 0 && c->server->tells_errors)
+		unix_send_fd(c->sock, err.message, strlen(err.message), -1);
 	connection_free(c);
 }
 
@@ -175,30 +181,14 @@ static unsigned int connections_max(void)
 	return (unsigned int)MIN(limit.rlim_cur / 4, JSON_SOCKET_CONNECTIONS_MAX);
 }
 
-static void on_connection(struct watch *watch, uint32_t events)
+static void take_connection(struct json_socket *server, struct connection *c, int sock)
 {
-	struct json_socket *server = container_of(watch, struct json_socket, watch);
-	struct connection *c = calloc(1, sizeof(*c));
-	scoped_fd sock =
-		c ? accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
-
-	if (sock < 0) {
-		if (errno != EAGAIN)
-			pause_watch(server, server->listener);
-		free(c);
-		return;
-	}
-	if (!peer_is_same_user(sock, &c->sender)) {
-		complain(server, "refused a connection from another user");
-		free(c);
-		return;
-	}
 	if (server->n_connections >= connections_max())
 		evict(server, NULL);
-	c->sock = fd_take(&sock);
+	c->sock = sock;
 	c->watch.ready = on_readable;
 	c->server = server;
-	c->fd = -1;
+	c->fds[0] = c->fds[1] = -1;
 	TAILQ_INSERT_TAIL(&server->connections, c, link);
 	server->n_connections++;
 	if (loop_add(server->loop, c->sock, EPOLLIN, &c->watch) < 0) {
@@ -207,12 +197,39 @@ static void on_connection(struct watch *watch, uint32_t events)
 	}
 }
 
+static void on_connection(struct watch *watch, uint32_t events)
+{
+	struct json_socket *server = container_of(watch, struct json_socket, watch);
+	struct connection *c = calloc(1, sizeof(*c));
+	scoped_fd sock =
+		c ? accept4(server->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK) : -1;
+
+	if (sock >= 0 && peer_is_same_user(sock, &c->sender)) {
+		take_connection(server, c, fd_take(&sock));
+		return;
+	}
+	if (sock >= 0)
+		complain(server, "refused a connection from another user");
+	else if (errno != EAGAIN)
+		pause_watch(server, server->listener);
+	free(c);
+}
+
+void json_socket_adopt(struct json_socket *server, int *sock)
+{
+	struct connection *c = calloc(1, sizeof(*c));
+
+	if (c)
+		take_connection(server, c, fd_take(sock));
+}
+
 static void on_retry(struct timer *timer)
 {
 	struct json_socket *server = container_of(timer, struct json_socket, retry);
 	struct connection *c;
 
-	if (loop_set(server->loop, server->listener, EPOLLIN, &server->watch) < 0)
+	if (server->listener >= 0 &&
+	    loop_set(server->loop, server->listener, EPOLLIN, &server->watch) < 0)
 		pause_watch(server, server->listener);
 	/* A connection is always writable, so this runs its callback whether or not more has come. */
 	TAILQ_FOREACH(c, &server->connections, link)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-/* A Unix socket on which this user's processes each leave one JSON object, and one descriptor. */
+/* A Unix socket on which this user's processes each leave one JSON object, and up to two descriptors. */
 
 #include <sys/queue.h>
 
@@ -16,8 +16,8 @@
 struct json_message {
 	const char *text; /* as long as one JSON object, but not yet parsed */
 	size_t length;
-	int fd;	  /* or -1; the receiver may take it */
-	int sock; /* for a reply */
+	int fds[2]; /* as they came, or -1; the receiver may take them */
+	int sock;   /* for a reply */
 	pid_t sender;
 };
 
@@ -26,6 +26,8 @@ struct json_socket {
 	/* After -ENOMEM or -EMFILE the message is delivered again; other errors are logged. */
 	int (*deliver)(struct json_socket *server, struct json_message *incoming,
 		       struct b4ns_error *err);
+
+	bool tells_errors; /* as a line of text, to the sender */
 
 	struct loop *loop;
 	int listener;
@@ -37,8 +39,11 @@ struct json_socket {
 	struct log_limit complaints;
 };
 
-/* Set @server's name and callback first.  @fd listens, and stays the caller's. */
+/* Set @server's name and callback first.  @fd listens or is negative, and stays the caller's. */
 void json_socket_open(struct json_socket *server, struct loop *loop, int fd);
+
+/* Takes *@sock, a connection that another process has accepted. */
+void json_socket_adopt(struct json_socket *server, int *sock);
 
 /* Accepts one that is all zeroes, or closed.  Not for use in its own callback. */
 void json_socket_close(struct json_socket *server);

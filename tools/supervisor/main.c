@@ -8,7 +8,8 @@ static const char help[] =
 	"\n"
 	"      --listener-socket PATH  (default: $XDG_RUNTIME_DIR/bypass4netns.sock)\n"
 	"  -p, --publish SPEC         publish [IP:]HOST[-HOST]:CTR[-CTR][/tcp|/udp]\n"
-	"      --one-container        serve one container, and end with it\n" COMMON_HELP "\n"
+	"      --one-container        serve one container, and end with it\n"
+	"      --idle-exit SECONDS    end after so long without a container\n" COMMON_HELP "\n"
 	"Example:\n"
 	"  b4ns-supervisor -p 8080:80 &\n"
 	"  b4ns profile >seccomp.json\n"
@@ -19,6 +20,7 @@ static const struct option table[] = {
 	{ "listener-socket", required_argument, NULL, OPTION_SOCKET },
 	{ "publish", required_argument, NULL, 'p' },
 	{ "one-container", no_argument, NULL, OPTION_ONE_CONTAINER },
+	{ "idle-exit", required_argument, NULL, OPTION_IDLE_EXIT },
 	COMMON_OPTIONS,
 	{ NULL },
 };

@@ -63,6 +63,12 @@ static int take_option(struct options *options, int option, const char *value,
 	case OPTION_ONE_CONTAINER:
 		options->one_container = true;
 		break;
+	case OPTION_IDLE_EXIT:
+		if (!text_to_number(value, INT_MAX, &options->idle_seconds) ||
+		    !options->idle_seconds)
+			return fail(err, -EINVAL, "'%.60s' is no positive number of seconds",
+				    value);
+		break;
 	case OPTION_READY_FD:
 		return parse_descriptor(value, &options->ready_fd, err);
 	case OPTION_EXIT_FD:

@@ -26,6 +26,7 @@ struct options {
 	int exit_fd;
 	bool debug;
 	bool one_container;
+	unsigned long idle_seconds; /* or 0, for no end */
 	char *publish;
 	struct settings defaults;
 	const char **redirects;
@@ -41,6 +42,7 @@ enum {
 	OPTION_OUTBOUND_ADDRESS,
 	OPTION_REDIRECT,
 	OPTION_ONE_CONTAINER,
+	OPTION_IDLE_EXIT,
 	OPTION_READY_FD,
 	OPTION_EXIT_FD,
 	OPTION_PID_FILE,

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "arrival.h"
 
+#include <stdio.h>
 #include <sys/wait.h>
 
-#include "handover.h"
 #include "unixsock.h"
 
 #define ATTEMPTS 3
@@ -14,7 +14,27 @@ struct result {
 	struct b4ns_error err;
 };
 
-static int parse(const struct json_message *incoming, bool with_annotations, struct result *result)
+static uint32_t hash_settings(const struct settings *settings)
+{
+	return (hash_text(settings->ignore ?: "") * 31 +
+		hash_text(settings->outbound_address ?: "")) *
+		       31 +
+	       settings->flags;
+}
+
+static int judge_settings(struct json_object *annotations, const struct settings *defaults,
+			  struct arrival *arrival)
+{
+	scoped_settings settings = { 0 };
+	int r = settings_copy(&settings, defaults) ?: settings_parse(&settings, annotations, NULL);
+
+	arrival->stands_alone = r < 0 || settings.disabled;
+	arrival->settings = hash_settings(&settings) ^ hash_settings(defaults);
+	return is_shortage(r) ? r : 0;
+}
+
+static int parse(const struct json_message *incoming, const struct settings *defaults,
+		 struct result *result)
 {
 	scoped_json description = NULL;
 	scoped_json message = NULL;
@@ -25,9 +45,16 @@ static int parse(const struct json_message *incoming, bool with_annotations, str
 		r = handover_parse(message, &handover, &result->err);
 	if (r != 0)
 		return r;
-	if (!with_annotations)
+	if (!defaults)
 		handover.annotations = NULL;
+	else if (judge_settings(handover.annotations, defaults, &result->arrival) < 0)
+		return -ENOMEM;
+	result->arrival.kind = handover.kind;
+	result->arrival.wants_answer = handover.wants_answer;
+	snprintf(result->arrival.id, sizeof(result->arrival.id), "%s", handover.id);
 	result->arrival.container = saved_for_container(handover.id, handover.pid);
+	if (handover.name && *handover.name)
+		short_name(handover.name, result->arrival.container.text);
 	result->arrival.is_exec = handover.is_exec;
 	result->arrival.flags = handover.flags;
 	description = handover_describe(&handover);
@@ -35,7 +62,7 @@ static int parse(const struct json_message *incoming, bool with_annotations, str
 }
 
 /* Returns -ECHILD if the parser has died. */
-static int read_in_child(const struct json_message *incoming, bool with_annotations,
+static int read_in_child(const struct json_message *incoming, const struct settings *defaults,
 			 struct arrival *ret, struct b4ns_error *err)
 {
 	struct result result = { 0 };
@@ -50,7 +77,7 @@ static int read_in_child(const struct json_message *incoming, bool with_annotati
 	pid = fork();
 	if (pid == 0) {
 		close(pair[0]);
-		result.code = parse(incoming, with_annotations, &result);
+		result.code = parse(incoming, defaults, &result);
 		unix_send_fd(pair[1], &result, sizeof(result), result.code);
 		_exit(EXIT_SUCCESS);
 	}
@@ -71,13 +98,13 @@ static int read_in_child(const struct json_message *incoming, bool with_annotati
 	return fd_take(&description);
 }
 
-int arrival_read(const struct json_message *incoming, bool with_annotations, struct arrival *ret,
-		 struct b4ns_error *err)
+int arrival_read(const struct json_message *incoming, const struct settings *defaults,
+		 struct arrival *ret, struct b4ns_error *err)
 {
 	int r = -ECHILD;
 
 	/* json-c crashes when an allocation fails, and anybody may kill the child. */
 	for (int i = 0; r == -ECHILD && i < ATTEMPTS; i++)
-		r = read_in_child(incoming, with_annotations, ret, err);
+		r = read_in_child(incoming, defaults, ret, err);
 	return r;
 }

@@ -25,7 +25,7 @@ static void keep(struct child *child, const struct saved_fd *saved, int *fd)
 	bool is_late = saved->kind != SAVED_CONTAINER && saved->owner != OWNER_SUPERVISOR &&
 		       !store_find(child->store, saved->owner);
 
-	if (is_late || saved->kind >= SAVED_LISTENER)
+	if (is_late || (saved->kind >= SAVED_LISTENER && saved->kind != SAVED_LEFT_PORTS))
 		return;
 	/* A port without its socket is claimed anew, and a container can do without a journal. */
 	if ((*fd < 0 && saved->kind != SAVED_PORT && saved->kind != SAVED_JOURNAL) ||
@@ -151,6 +151,8 @@ static void defer_all(struct store *store)
 {
 	struct stored *entry;
 
+	/* Clients are not to wait for a worker that may be long in coming. */
+	queue_clear(store);
 	TAILQ_FOREACH(entry, &store->entries, link)
 		if (entry->saved.kind == SAVED_LISTENER && !entry->deferred)
 			queue_defer(entry);

@@ -5,8 +5,8 @@
 
 #include "store.h"
 
-/* Set @intake's store, owner and one_container first.  @fd listens, and stays the caller's. */
+/* Set @intake's members other than the server first.  @fd listens, and stays the caller's. */
 void intake_open(struct intake *intake, int fd);
 
-/* Ends the container of @listener, which must not run, and drops its descriptors. */
+/* Ends the container of @listener, which must not run. */
 void intake_refuse(struct stored *listener);

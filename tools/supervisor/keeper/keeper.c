@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <time.h>
 
 #include "child.h"
 #include "confine.h"
@@ -36,6 +37,7 @@ struct keeper {
 	struct watch signals;
 	struct watch exit;
 	struct timer arrival;
+	struct timer idle;
 	bool stopping;
 	bool failed;
 };
@@ -105,14 +107,12 @@ static int open_main_socket(struct keeper *keeper, struct b4ns_error *err)
 static int open_control_socket(struct keeper *keeper)
 {
 	struct b4ns_error err;
-	char path[PATH_MAX];
-	int fd = path_state_dir(path, &err);
+	char name[32], path[PATH_MAX];
+	int fd;
 
-	if (fd == 0) {
-		snprintf(path + strlen(path), PATH_MAX / 4, "/%08" PRIx32 CONTROL_SUFFIX,
-			 (uint32_t)random_key());
-		fd = owned_socket_create(&keeper->control_file, path, &err);
-	}
+	snprintf(name, sizeof(name), "%08" PRIx32 CONTROL_SUFFIX, (uint32_t)random_key());
+	fd = path_in_state_dir(name, path, &err)
+		     ?: owned_socket_create(&keeper->control_file, path, &err);
 	if (fd < 0)
 		log_warning("'b4ns status' and 'b4ns publish' will not work: %s", err.message);
 	return fd;
@@ -131,6 +131,24 @@ static void on_no_arrival(struct timer *timer)
 	}
 	log_info("no container came");
 	keeper->stopping = true;
+}
+
+static void on_idle(struct timer *timer)
+{
+	struct keeper *keeper = container_of(timer, struct keeper, idle);
+
+	keeper->stopping |= !keeper->intake.server.n_connections;
+}
+
+/* Each message, and each container, starts the time anew. */
+static void watch_for_idleness(struct keeper *keeper)
+{
+	if (keeper->store.n_containers || keeper->store.n_messages)
+		timer_stop(&keeper->idle);
+	keeper->store.n_messages = 0;
+	if (!keeper->store.n_containers && keeper->options->idle_seconds)
+		timer_start(&keeper->loop, &keeper->idle,
+			    (int64_t)keeper->options->idle_seconds * SEC);
 }
 
 static void on_exit_fd(struct watch *watch, uint32_t events)
@@ -163,6 +181,7 @@ static int open_for_business(struct keeper *keeper, struct b4ns_error *err)
 		intake_open(&keeper->intake, keeper->socket);
 	if (options->one_container)
 		timer_start(&keeper->loop, &keeper->arrival, ARRIVAL_MS * MSEC);
+	log_show_time();
 	if (options->ready_fd >= 0) {
 		if (write(options->ready_fd, "1", 1) < 0 && errno != EPIPE)
 			return fail(err, -errno, "--ready-fd: %s", strerror(errno));
@@ -208,6 +227,7 @@ static int prepare_process(struct keeper *keeper)
 		;
 	fd_drop(&fd);
 	raise_descriptor_limit();
+	tzset();
 	/* One heap, from which large blocks go straight back to the kernel. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, 64 << 10);
@@ -274,6 +294,7 @@ static void serve(struct keeper *keeper)
 
 	while (!keeper->stopping && !child->gone) {
 		child_flush(child);
+		watch_for_idleness(keeper);
 		loop_step(&keeper->loop, -1);
 		if (keeper->options->one_container && keeper->store.had_container &&
 		    !keeper->store.n_containers && !child->finishing) {
@@ -286,18 +307,17 @@ static void serve(struct keeper *keeper)
 static void explain_stop(struct keeper *keeper)
 {
 	const char *until = keeper->manager >= 0 ? "unless the service is being restarted, " : "";
-	struct stored *entry = TAILQ_FIRST(&keeper->store.entries);
+	struct store *store = &keeper->store;
+	struct stored *entry;
 
-	for (struct stored *next; entry && entry->saved.kind == SAVED_CONTAINER; entry = next) {
-		next = TAILQ_NEXT(entry, link);
-		if (next && next->saved.kind != SAVED_CONTAINER)
-			next = NULL;
-		if (store_is_alive(entry))
+	store_reap(store);
+	TAILQ_FOREACH(entry, &store->entries, link)
+		if (entry->saved.kind == SAVED_CONTAINER &&
+		    store_find_listener(store, entry->saved.owner, NULL))
 			log_warning(
 				"stopping while container %s still runs: %sits published ports close, "
 				"and its new connections fail with ENOSYS until you restart the container",
 				entry->saved.text, until);
-	}
 }
 
 int keeper_main(const struct options *options)
@@ -309,12 +329,15 @@ int keeper_main(const struct options *options)
 			.args = { .options = options, .control = -1, .front = -1, .log = -1 },
 			.on_ready = on_ready,
 		},
-		.intake = { .store = &keeper.store, .one_container = options->one_container },
+		.intake = { .store = &keeper.store, .one_container = options->one_container,
+			/* Whoever starts a supervisor for one container turns its annotations into options. */
+			.defaults = options->one_container ? NULL : &options->defaults },
 		.socket = -1,
 		.manager = -1,
 		.signals.ready = on_signal,
 		.exit.ready = on_exit_fd,
 		.arrival.expired = on_no_arrival,
+		.idle.expired = on_idle,
 	};
 	struct b4ns_error err;
 

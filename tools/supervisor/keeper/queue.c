@@ -12,6 +12,19 @@ void queue_add(struct stored *entry)
 	entry->queued = true;
 }
 
+void queue_add_client(struct store *store, uint64_t owner, int sock)
+{
+	struct stored *entry = malloc(sizeof(*entry));
+
+	/* A client that is hung up on tries again. */
+	if (!entry)
+		return;
+	*entry = (struct stored){
+		.saved.owner = owner, .fd = fd_copy(sock), .store = store, .verb = VERB_ANSWER
+	};
+	queue_add(entry);
+}
+
 void queue_remove(struct stored *entry)
 {
 	if (entry->queued)
@@ -24,8 +37,10 @@ static void pop_queue(struct store *store)
 	struct stored *entry = TAILQ_FIRST(&store->queue);
 
 	queue_remove(entry);
-	if (entry->verb == VERB_END)
-		free(entry);
+	if (entry->verb != VERB_END && entry->verb != VERB_ANSWER)
+		return;
+	fd_drop(&entry->fd);
+	free(entry);
 }
 
 void queue_clear(struct store *store)
@@ -36,14 +51,18 @@ void queue_clear(struct store *store)
 
 void queue_add_all(struct store *store, struct stored *start)
 {
+	static const enum saved_kind order[SAVED_KINDS] = {
+		SAVED_ACTIVATED, SAVED_CONTAINER, SAVED_JOURNAL, SAVED_PORT,	 SAVED_LEFT_PORTS,
+		SAVED_SOCKET,	 SAVED_MEMBER,	  SAVED_NETNS,	 SAVED_LISTENER,
+	};
 	struct stored *entry;
 
 	queue_clear(store);
-	for (unsigned int kind = 0; kind < SAVED_KINDS; kind++) {
-		if (kind == SAVED_LISTENER)
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		if (order[i] == SAVED_NETNS)
 			queue_add(start);
 		TAILQ_FOREACH(entry, &store->entries, link)
-			if (entry->saved.kind == kind)
+			if (entry->saved.kind == order[i])
 				queue_add(entry);
 	}
 }
@@ -80,13 +99,18 @@ void queue_defer(struct stored *listener)
 static void on_retry(struct timer *timer)
 {
 	struct store *store = container_of(timer, struct store, retry);
-	struct stored *entry;
+	struct stored *entry, *member;
 
 	TAILQ_FOREACH(entry, &store->entries, link) {
-		if (entry->deferred) {
-			queue_add(store_find(store, entry->saved.owner));
-			queue_add(entry);
-		}
+		if (!entry->deferred)
+			continue;
+		/* The worker may have had no room for these either. */
+		queue_add(store_find(store, entry->saved.owner));
+		TAILQ_FOREACH(member, &store->entries, link)
+			if (member->saved.kind == SAVED_MEMBER &&
+			    member->saved.owner == entry->saved.owner)
+				queue_add(member);
+		queue_add(entry);
 	}
 }
 

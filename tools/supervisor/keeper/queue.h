@@ -11,7 +11,10 @@ void queue_clear(struct store *store);
 void queue_remove(struct stored *entry);
 void queue_add(struct stored *entry);
 
-/* Replaces the queue with all that a new worker needs, and @start before the listeners. */
+/* Passes on a copy of @sock, whose client has asked about the container @owner. */
+void queue_add_client(struct store *store, uint64_t owner, int sock);
+
+/* Replaces the queue with all that a new worker needs, and @start before the namespaces and listeners. */
 void queue_add_all(struct store *store, struct stored *start);
 
 /* Returns 0 once the queue is empty, or why @sock takes no more. */

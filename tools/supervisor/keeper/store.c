@@ -5,6 +5,7 @@
 #include <search.h>
 
 #include "fd_store.h"
+#include "netns.h"
 #include "queue.h"
 
 struct stored *store_find(struct store *store, uint64_t key)
@@ -16,7 +17,8 @@ struct stored *store_find(struct store *store, uint64_t key)
 
 static bool holds_container(const struct stored *entry)
 {
-	return entry->saved.kind == SAVED_LISTENER || entry->saved.kind == SAVED_SOCKET;
+	return entry->saved.kind == SAVED_LISTENER || entry->saved.kind == SAVED_SOCKET ||
+	       entry->saved.kind == SAVED_NETNS;
 }
 
 /* Leaves only the memory of @entry. */
@@ -27,12 +29,20 @@ static void detach(struct stored *entry)
 	if (entry->intake)
 		json_socket_close(&entry->intake->server);
 	free(entry->intake);
+	netns_users_free(entry->users);
 	fd_store_remove(entry);
 	queue_remove(entry);
 	loop_drop(store->loop, &entry->fd);
 	tdelete(&entry->saved.key, &store->by_key, compare_u64);
 	TAILQ_REMOVE(&store->entries, entry, link);
 	store->n_containers -= entry->saved.kind == SAVED_CONTAINER;
+}
+
+/* The worker must hear of it even if memory is short, so the entry itself waits in the queue. */
+static void announce_end(struct stored *entry)
+{
+	entry->verb = VERB_END;
+	queue_add(entry);
 }
 
 static void end_container(struct stored *container)
@@ -47,25 +57,57 @@ static void end_container(struct stored *container)
 			free(entry);
 		}
 	}
-	/* The entry lives on as the news, which thus needs no memory. */
-	container->verb = VERB_END;
-	queue_add(container);
+	announce_end(container);
+}
+
+struct stored *store_find_listener(struct store *store, uint64_t owner,
+				   const struct saved_fd *member)
+{
+	struct stored *entry;
+
+	TAILQ_FOREACH(entry, &store->entries, link)
+		if (entry->saved.kind == SAVED_LISTENER && entry->saved.owner == owner &&
+		    (!member || member_tag(&entry->saved) == member_tag(member)))
+			break;
+	return entry;
+}
+
+static void after_listener(struct store *store, uint64_t owner)
+{
+	for (struct stored *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
+		next = TAILQ_NEXT(entry, link);
+		if (entry->saved.owner != owner)
+			continue;
+		if (entry->users && !store_find_listener(store, owner, NULL))
+			netns_users_recheck(entry->users);
+		if (entry->saved.kind == SAVED_MEMBER &&
+		    !store_find_listener(store, owner, &entry->saved)) {
+			detach(entry);
+			announce_end(entry);
+		}
+	}
 }
 
 void store_drop(struct stored *entry)
 {
-	struct stored *container = NULL;
+	struct store *store = entry->store;
+	struct stored *container =
+		holds_container(entry) ? store_find(store, entry->saved.owner) : NULL;
+	enum saved_kind kind = entry->saved.kind;
 
-	if (entry->saved.kind == SAVED_CONTAINER) {
+	if (kind == SAVED_CONTAINER) {
 		end_container(entry);
 		return;
 	}
-	if (holds_container(entry))
-		container = store_find(entry->store, entry->saved.owner);
 	detach(entry);
-	free(entry);
+	if (kind == SAVED_MEMBER || kind == SAVED_NETNS)
+		announce_end(entry);
+	else
+		free(entry);
 	if (container && --container->holds == 0)
 		end_container(container);
+	else if (container && kind == SAVED_LISTENER)
+		after_listener(store, container->saved.owner);
 }
 
 static void on_listener(struct watch *watch, uint32_t events)
@@ -78,28 +120,44 @@ static void on_listener(struct watch *watch, uint32_t events)
 		b4ns_listener_pass(listener->fd);
 }
 
-bool store_is_alive(struct stored *container)
+bool store_has_hung_up(const struct stored *listener)
 {
-	for (struct stored *entry = container, *next; entry; entry = next) {
-		struct pollfd listener = { .fd = entry->fd };
+	struct pollfd events = { .fd = listener->fd };
 
-		next = TAILQ_NEXT(entry, link);
-		if (entry->saved.kind != SAVED_LISTENER ||
-		    entry->saved.owner != container->saved.owner)
-			continue;
-		if (poll(&listener, 1, 0) != 1 || !(listener.revents & POLLHUP))
-			return true;
-		store_drop(entry);
-		if (container->verb == VERB_END)
-			return false;
+	return poll(&events, 1, 0) == 1 && events.revents & POLLHUP;
+}
+
+/* Dropping one entry can free others. */
+static void drop_hung_up(struct store *store)
+{
+	for (struct stored *entry = TAILQ_FIRST(&store->entries); entry;) {
+		if (entry->hung_up) {
+			store_drop(entry);
+			entry = TAILQ_FIRST(&store->entries);
+		} else {
+			entry = TAILQ_NEXT(entry, link);
+		}
 	}
-	return false;
+}
+
+void store_reap(struct store *store)
+{
+	struct stored *entry;
+
+	TAILQ_FOREACH(entry, &store->entries, link)
+		entry->hung_up = entry->saved.kind == SAVED_LISTENER && store_has_hung_up(entry);
+	drop_hung_up(store);
+	TAILQ_FOREACH(entry, &store->entries, link)
+		entry->hung_up = entry->users && netns_users_have_gone(entry->users);
+	drop_hung_up(store);
 }
 
 static int activate(struct stored *entry)
 {
 	if (entry->saved.kind == SAVED_LISTENER)
 		return loop_set(entry->store->loop, entry->fd, 0, &entry->watch);
+	if (entry->saved.kind == SAVED_NETNS)
+		return netns_users_new(entry, &entry->users);
 	if (entry->saved.kind != SAVED_SOCKET)
 		return 0;
 	entry->intake = calloc(1, sizeof(*entry->intake));
@@ -151,6 +209,8 @@ static bool is_stray(struct stored *entry)
 
 	if (saved->kind == SAVED_CONTAINER)
 		return !entry->holds;
+	if (saved->kind == SAVED_MEMBER && !store_find_listener(entry->store, saved->owner, saved))
+		return true;
 	if (saved->kind == SAVED_PORT && !store_find(entry->store, journal_key(saved->owner)))
 		return true;
 	return saved->owner != OWNER_SUPERVISOR && !store_find(entry->store, saved->owner);

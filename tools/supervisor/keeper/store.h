@@ -5,12 +5,14 @@
 
 #include "json_socket.h"
 #include "saved_fd.h"
+#include "settings.h"
 
 struct intake {
 	struct json_socket server;
 	struct store *store;
 	uint64_t owner; /* whose listeners come through it; OWNER_SUPERVISOR for anyone's */
 	bool one_container;
+	const struct settings *defaults; /* NULL where annotations do not count */
 };
 
 struct stored {
@@ -19,11 +21,13 @@ struct stored {
 	struct watch watch;
 	struct store *store;
 	struct intake *intake;
-	unsigned int holds; /* a container's listeners and socket */
+	unsigned int holds;	   /* a container's listeners, socket and namespaces */
+	struct netns_users *users; /* a namespace's */
 	enum verb verb;
 	bool queued;
 	bool in_fd_store; /* the service manager has a copy */
-	bool deferred;	  /* a listener whose calls the keeper lets through itself */
+	bool hung_up;
+	bool deferred; /* a listener whose calls the keeper lets through itself */
 	TAILQ_ENTRY(stored) link;
 	TAILQ_ENTRY(stored) queue_link;
 };
@@ -37,6 +41,7 @@ struct store {
 	void *by_key;
 	unsigned int n_containers;
 	bool had_container;
+	unsigned int n_messages;
 	int manager; /* the socket that takes copies, or -1 */
 	size_t fd_store_bytes;
 	bool fd_store_full;
@@ -58,11 +63,18 @@ struct stored *store_find(struct store *store, uint64_t key);
  */
 struct stored *store_add(struct store *store, const struct saved_fd *saved, int *fd);
 
-/* With a container's last listener or socket, the container ends and all its descriptors go. */
+/* With a container's last listener, socket or namespace, the container ends and all its descriptors go. */
 void store_drop(struct stored *entry);
 
-/* Drops the listeners of @container whose processes have gone.  Returns whether it is left. */
-bool store_is_alive(struct stored *container);
+/* The first listener of the container @owner, or NULL.  With @member, it must be one of that. */
+struct stored *store_find_listener(struct store *store, uint64_t owner,
+				   const struct saved_fd *member);
+
+/* Whether all processes of @listener have gone. */
+bool store_has_hung_up(const struct stored *listener);
+
+/* Drops all whose processes have gone, without waiting for the loop to tell. */
+void store_reap(struct store *store);
 
 /* Drops what a worker or an earlier supervisor left half done, and counts what holds the rest. */
 void store_tidy(struct store *store);

@@ -1,221 +1,200 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "control.h"
 
-#include <stdio.h>
-
-#include "base/address.h"
+#include "logs.h"
+#include "members.h"
 #include "ports.h"
+#include "served.h"
+#include "status.h"
 #include "unixsock.h"
 
-/* Host ports in a row that lead to container ports in a row, or to one, are shown as a range. */
-struct range {
-	char address[INET6_ADDRSTRLEN];
-	unsigned int host_port;
-	unsigned int container_port;
-	unsigned int count;
-	unsigned int container_count;
-	unsigned int flags;
-	int protocol;
+struct request {
+	struct worker *worker;
+	struct json_object *json;
+	const char *spec;
+	struct served *served; /* the one that "container" or "id" names, or NULL */
+	int *fd;
+	struct json_object *reply; /* starts as an empty object */
 };
 
-struct listing {
-	struct json_object *array;
-	bool unowned_only;
-	struct range open[2]; /* the two families take turns */
-};
-
-static bool flush_range(struct json_object *array, const struct range *range)
+static struct served *find_container(struct worker *worker, const char *id)
 {
-	struct json_object *port;
+	struct served *served;
 
-	if (!range->count)
-		return true;
-	port = json_object_new_object();
-	return json_push(array, port) &&
-	       json_set(port, "protocol",
-			json_object_new_string(range->protocol == IPPROTO_UDP ? "udp" : "tcp")) &&
-	       json_set(port, "host_address", json_object_new_string(range->address)) &&
-	       json_set(port, "host_port", json_object_new_int64(range->host_port)) &&
-	       json_set(port, "container_port", json_object_new_int64(range->container_port)) &&
-	       json_set(port, "container_count", json_object_new_int64(range->container_count)) &&
-	       json_set(port, "count", json_object_new_int64(range->count)) &&
-	       json_set(port, "shared",
-			json_object_new_boolean(!!(range->flags & B4NS_PORT_SHARED))) &&
-	       json_set(port, "exported",
-			json_object_new_boolean(!!(range->flags & B4NS_PORT_EXPORTED)));
+	TAILQ_FOREACH(served, &worker->containers, link)
+		if (status_lists(served) &&
+		    member_find(served, member_key(served->owner, hash_text(id))))
+			return served;
+	TAILQ_FOREACH(served, &worker->containers, link)
+		if (status_lists(served) && !strcmp(served->id, id))
+			break;
+	return served;
 }
 
-static bool extend(struct range *range, const struct range *next)
+static int on_status(struct request *request, struct b4ns_error *err)
 {
-	bool in_step = range->container_count == range->count &&
-		       next->container_port == range->container_port + range->count;
-	bool same_port =
-		range->container_count == 1 && next->container_port == range->container_port;
-
-	if (strcmp(next->address, range->address) != 0 || next->flags != range->flags ||
-	    next->protocol != range->protocol ||
-	    next->host_port != range->host_port + range->count || !(in_step || same_port))
-		return false;
-	range->count++;
-	range->container_count += in_step;
-	return true;
-}
-
-static int list_port(void *userdata, const struct b4ns_port *port)
-{
-	struct listing *listing = userdata;
-	struct endpoint host = endpoint_from_sockaddr(port->host);
-	struct range *open = &listing->open[port->host->sa_family == AF_INET6];
-	struct range next = {
-		.host_port = host.port,
-		.container_port = port->container_port,
-		.count = 1,
-		.container_count = 1,
-		.flags = port->flags,
-		.protocol = port->protocol,
-	};
-
-	if (listing->unowned_only && port->owner)
-		return 0;
-	snprintf(next.address, sizeof(next.address), "%.45s", ip_format(&host.ip).text);
-	if (extend(open, &next))
-		return 0;
-	if (!flush_range(listing->array, open))
-		return -ENOMEM;
-	*open = next;
+	json_object_put(request->reply);
+	request->reply = status_describe(request->worker);
 	return 0;
 }
 
-static bool add_ports(struct json_object *to, struct worker *worker, struct served *served)
+static int change(struct request *request, typeof(b4ns_publish_add) *how, struct b4ns_error *err)
 {
-	struct listing listing = { json_object_new_array(), .unowned_only = !served };
+	int r = how(request->worker->ctx, request->served ? request->served->container : NULL,
+		    request->spec, err);
 
-	return json_set(to, "ports", listing.array) &&
-	       b4ns_publish_foreach(worker->ctx, served ? served->container : NULL, list_port,
-				    &listing) == 0 &&
-	       flush_range(listing.array, &listing.open[0]) &&
-	       flush_range(listing.array, &listing.open[1]);
+	return r < 0 ? r : on_status(request, err);
 }
 
-static bool add_count(struct json_object *array, struct b4ns_container *container,
-		      enum b4ns_path path, enum b4ns_reason reason)
+static int on_add(struct request *request, struct b4ns_error *err)
 {
-	uint64_t count = b4ns_container_get_count(container, path, reason);
-	struct json_object *row;
-
-	if (!count)
-		return true;
-	row = json_object_new_object();
-	if (!json_push(array, row) ||
-	    !json_set(row, "path", json_object_new_string(b4ns_path_name(path))) ||
-	    !json_set(row, "count", json_object_new_uint64(count)))
-		return false;
-	return reason == B4NS_REASON_NONE ||
-	       (json_set(row, "reason", json_object_new_string(b4ns_reason_name(reason))) &&
-		json_set(row, "description",
-			 json_object_new_string(b4ns_reason_description(reason))));
+	return change(request, b4ns_publish_add, err);
 }
 
-static bool add_container(struct json_object *array, struct served *served)
+static int on_remove(struct request *request, struct b4ns_error *err)
 {
-	struct json_object *container = json_object_new_object();
-	struct json_object *counts;
-
-	if (!json_push(array, container) ||
-	    !json_set(container, "id", json_object_new_string(served->id)) ||
-	    !add_ports(container, served->worker, served))
-		return false;
-	counts = json_object_new_array();
-	if (!json_set(container, "connections", counts))
-		return false;
-	for (enum b4ns_path path = 0; b4ns_path_name(path); path++)
-		for (enum b4ns_reason reason = 0; b4ns_reason_name(reason); reason++)
-			if (!add_count(counts, served->container, path, reason))
-				return false;
-	return true;
+	return change(request, b4ns_publish_remove, err);
 }
 
-static bool is_listed(const struct served *served)
+static int on_debug(struct request *request, struct b4ns_error *err)
 {
-	return served->container && !served->ended;
+	if (!request->served || *request->fd < 0)
+		return fail(err, -EINVAL, "\"debug\" needs a container and a socket");
+	logs_follow(request->served, fd_take(request->fd));
+	return 0;
 }
 
-static struct json_object *describe(struct worker *worker)
+static int on_give(struct request *request, struct b4ns_error *err)
 {
-	scoped_json status = json_object_new_object();
-	struct json_object *containers = json_object_new_array();
-	struct served *served;
+	struct served *served = request->served;
+	struct json_object *left = json_object_new_array();
 
-	if (!json_set(status, "containers", containers) ||
-	    !json_set(status, "pid", json_object_new_int(worker->args->keeper)) ||
-	    !json_set(status, "worker_pid", json_object_new_int(getpid())) ||
-	    !add_ports(status, worker, NULL))
-		return NULL;
-	TAILQ_FOREACH(served, &worker->containers, link)
-		if (is_listed(served) && !add_container(containers, served))
-			return NULL;
-	return json_object_get(status);
+	if (!json_set(request->reply, "left", left))
+		return -ENOMEM;
+	if (!served)
+		return fail(err, -ENOENT, "the network namespace has no process any more");
+	if (!request->spec)
+		return 0;
+	ports_forget_left(served, request->spec);
+	if (json_object_get_boolean(json_object_object_get(request->json, "partly")))
+		return ports_take_what_is_free(served, request->spec, left);
+	return b4ns_publish_ensure(request->worker->ctx, served->container, request->spec, err);
 }
 
-static int find_container(struct worker *worker, const char *id, struct b4ns_container **ret,
-			  struct b4ns_error *err)
+static int on_take(struct request *request, struct b4ns_error *err)
 {
-	struct served *served;
-
-	TAILQ_FOREACH(served, &worker->containers, link) {
-		if (is_listed(served) && !strcmp(served->id, id)) {
-			*ret = served->container;
-			return 0;
-		}
-	}
-	return fail(err, -ENOENT, "no container %.64s", id);
-}
-
-static int execute(struct worker *worker, struct json_object *request, struct b4ns_error *err)
-{
-	const char *command = json_member_string(request, "command");
-	const char *spec = json_member_string(request, "spec");
-	const char *id = json_member_string(request, "container");
-	struct b4ns_container *container = NULL;
+	struct served *served = request->served;
+	struct member *name;
 	int r;
 
-	if (command && !strcmp(command, "status"))
+	if (!served)
 		return 0;
-	if (!command || (strcmp(command, "add") != 0 && strcmp(command, "remove") != 0))
-		return fail(err, -EINVAL, "the \"command\" is none of status, add and remove");
-	if (!spec || (!id && json_object_object_get(request, "container")))
-		return fail(err, -EINVAL, "\"spec\" and \"container\" must be strings");
-	if (id && find_container(worker, id, &container, err) < 0)
-		return -ENOENT;
-	r = command[0] == 'a' ? b4ns_publish_add(worker->ctx, container, spec, err)
-			      : b4ns_publish_remove(worker->ctx, container, spec, err);
-	if (r == 0)
-		ports_report(worker);
-	return r;
+	if (request->spec) {
+		ports_forget_left(served, request->spec);
+		r = b4ns_publish_remove(request->worker->ctx, served->container, request->spec,
+					err);
+		return r == -ENOENT ? 0 : r;
+	}
+	name = member_find(served, netns_key(served->owner,
+					     hash_text(json_member_string(request->json, "id"))));
+	worker_report(request->worker, VERB_DROP, &name->saved, -1);
+	served_remove_member(served, name);
+	worker_sync(request->worker);
+	return 0;
+}
+
+static int on_list(struct request *request, struct b4ns_error *err)
+{
+	return json_set(request->reply, "ports", status_list_names(request->worker)) ? 0 : -ENOMEM;
+}
+
+static const struct command {
+	const char *name;
+	int (*run)(struct request *request, struct b4ns_error *err);
+} commands[] = {
+	{ "status", on_status }, { "add", on_add },   { "remove", on_remove },
+	{ "debug", on_debug },	 { "give", on_give }, { "take", on_take },
+	{ "list", on_list },
+};
+
+static int execute(struct request *request, struct b4ns_error *err)
+{
+	static const char *const texts[] = { "command", "spec", "container", "id" };
+	const char *name = json_member_string(request->json, "command") ?: "";
+	const char *container = json_member_string(request->json, "container");
+	const char *id = json_member_string(request->json, "id");
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (json_object_object_get(request->json, texts[i]) &&
+		    !json_member_string(request->json, texts[i]))
+			return fail(err, -EINVAL, "\"%s\" must be a string", texts[i]);
+	if (id)
+		request->served = members_find_name(request->worker, id);
+	else if (container && (!strcmp(name, "give") || !strcmp(name, "take")))
+		return fail(err, -EINVAL, "\"%s\" needs an \"id\"", name);
+	else if (container && !(request->served = find_container(request->worker, container)))
+		return fail(err, -ENOENT, "no container %.64s", container);
+	request->spec = json_member_string(request->json, "spec");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i].name))
+			return commands[i].run(request, err);
+	return fail(err, -EINVAL, "unknown command '%.40s'", name);
+}
+
+static void send_reply(int sock, struct json_object *reply)
+{
+	scoped_fd file = json_to_memfd(reply);
+
+	unix_send_fd(sock, "\n", 1, file);
+}
+
+static void send_error(int sock, int code, const struct b4ns_error *err)
+{
+	scoped_json reply = json_object_new_object();
+
+	if (json_set(reply, "error", json_object_new_string(err->message)) &&
+	    json_set(reply, "errno", json_object_new_int(-code)))
+		send_reply(sock, reply);
 }
 
 static int on_request(struct json_socket *server, struct json_message *incoming,
 		      struct b4ns_error *err)
 {
-	struct worker *worker = container_of(server, struct worker, control);
-	scoped_json reply = NULL;
-	scoped_json request = NULL;
-	scoped_fd file = -1;
-	int r = json_parse(incoming->text, incoming->length, "the message", &request, err);
+	struct request request = { container_of(server, struct worker, control),
+				   .fd = incoming->fds };
+	int r = json_parse(incoming->text, incoming->length, "the message", &request.json, err);
 
 	if (r < 0)
 		return r;
-	if (execute(worker, request, err) == 0) {
-		reply = describe(worker);
-	} else {
-		reply = json_object_new_object();
-		if (!json_set(reply, "error", json_object_new_string(err->message)))
-			return 0;
-	}
-	/* The request has had its effect, so it must not be delivered again even if this fails. */
-	file = json_to_memfd(reply);
-	unix_send_fd(incoming->sock, "\n", 1, file);
+	error_format(err, "out of memory");
+	request.reply = json_object_new_object();
+	r = execute(&request, err);
+	ports_report(request.worker);
+	if (r < 0)
+		send_error(incoming->sock, r, err);
+	else
+		send_reply(incoming->sock, request.reply);
+	json_object_put(request.reply);
+	json_object_put(request.json);
+	/* The request has had its effect, so it must not be delivered again even if no reply went. */
 	return 0;
+}
+
+void control_greet(struct worker *worker, struct served *served, int *sock)
+{
+	scoped_json nothing = json_object_new_object();
+
+	if (*sock < 0)
+		return;
+	if (served && served->refusal.message[0]) {
+		send_error(*sock, -ECANCELED, &served->refusal);
+		served->refusal.message[0] = '\0';
+		return;
+	}
+	/* The keeper and the service manager, too, are to have let go of ports that have ended. */
+	ports_report(worker);
+	send_reply(*sock, nothing);
+	json_socket_adopt(&worker->control, sock);
 }
 
 void control_open(struct worker *worker, int listener)

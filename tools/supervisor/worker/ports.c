@@ -8,6 +8,9 @@
 /* The rest of a shared port's detail names the container that has it, by those bits of its key. */
 #define FLAG_BITS UINT64_C(0xffff)
 
+#define PART_MAX 128
+#define LEFT_MAX 64 /* that the status names */
+
 static int report_change(void *userdata, const struct b4ns_port *port)
 {
 	struct worker *worker = userdata;
@@ -93,4 +96,77 @@ void ports_release(struct worker *worker, struct b4ns_container *container)
 	b4ns_publish_foreach(worker->ctx, container, release,
 			     &(struct release){ worker->ctx, container });
 	ports_report(worker);
+}
+
+bool ports_append_left(struct json_object *array, const char *spec, const char *reason)
+{
+	struct json_object *row = json_object_new_object();
+
+	return json_push(array, row) && json_set(row, "spec", json_object_new_string(spec)) &&
+	       json_set(row, "reason", json_object_new_string(reason));
+}
+
+static void report_left(struct served *served)
+{
+	struct saved_fd saved = { left_ports_key(served->owner), served->owner,
+				  .kind = SAVED_LEFT_PORTS };
+	scoped_fd file = served->left_ports ? json_to_memfd(served->left_ports) : -1;
+
+	worker_report(served->worker, file < 0 ? VERB_DROP : VERB_ADD, &saved, file);
+}
+
+void ports_forget_left(struct served *served, const char *spec)
+{
+	scoped_string copy = spec && served->left_ports ? strdup(spec) : NULL;
+
+	if (!served->left_ports)
+		return;
+	for (char *rest = copy, *part; (part = strsep(&rest, ","));)
+		json_object_object_del(served->left_ports, text_trim(part));
+	if (!spec || !json_object_object_length(served->left_ports)) {
+		json_object_put(served->left_ports);
+		served->left_ports = NULL;
+	}
+	report_left(served);
+}
+
+/* As in 53:53/tcp,udp, a protocol alone repeats the part before it. */
+static const char *spell_out(const char *part, char last[PART_MAX])
+{
+	size_t stem = strcspn(last, "/");
+
+	if (stem && (!strcasecmp(part, "tcp") || !strcasecmp(part, "udp")))
+		snprintf(last + stem, PART_MAX - stem, "/%s", part);
+	else if (snprintf(last, PART_MAX, "%s", part) >= PART_MAX)
+		return part;
+	return last;
+}
+
+int ports_take_what_is_free(struct served *served, const char *spec, struct json_object *left)
+{
+	scoped_string copy = strdup(spec);
+	char last[PART_MAX] = "";
+
+	if (!copy)
+		return -ENOMEM;
+	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+		const char *part = *text_trim(word) ? spell_out(text_trim(word), last) : NULL;
+		struct b4ns_error err;
+
+		if (!part ||
+		    b4ns_publish_ensure(served->worker->ctx, served->container, part, &err) == 0)
+			continue;
+		if (!ports_append_left(left, part, err.message))
+			return -ENOMEM;
+		served->left_ports = served->left_ports ?: json_object_new_object();
+		if (!served->left_ports ||
+		    json_object_object_length(served->left_ports) >= LEFT_MAX)
+			continue;
+		log_info("%s: %s stays with the engine's forwarder: %s", served->name, part,
+			 err.message);
+		json_set(served->left_ports, part, json_object_new_string(err.message));
+	}
+	if (array_length(left))
+		report_left(served);
+	return 0;
 }

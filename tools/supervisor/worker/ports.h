@@ -14,3 +14,15 @@ void ports_restore(struct worker *worker, struct served *served, const struct sa
 
 /* Releases the ports that are @container's alone; with NULL, the shared ones. */
 void ports_release(struct worker *worker, struct b4ns_container *container);
+
+/*
+ * Publishes each comma-separated part of @spec that can be had.  The others are left to the
+ * engine's forwarder: they are noted in @served, and appended to the array @left.
+ */
+int ports_take_what_is_free(struct served *served, const char *spec, struct json_object *left);
+
+/* Forgets that the parts of @spec, or with NULL all, were left to the forwarder. */
+void ports_forget_left(struct served *served, const char *spec);
+
+/* Appends {"spec": ..., "reason": ...} to @array. */
+bool ports_append_left(struct json_object *array, const char *spec, const char *reason);

@@ -2,10 +2,11 @@
 #include "served.h"
 
 #include <malloc.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "log.h"
+#include "logs.h"
+#include "members.h"
 #include "ports.h"
 
 struct served *served_find(struct worker *worker, uint64_t owner)
@@ -27,35 +28,27 @@ struct served *served_new(struct worker *worker, uint64_t owner, struct json_obj
 		return NULL;
 	served->worker = worker;
 	served->owner = owner;
-	served->log = -1;
+	served->log = served->follower = -1;
+	list_init(&served->members);
 	served->id = id;
 	served->description = json_object_get(description);
-	short_name(id, served->name);
+	short_name(json_member_string(description, "name") ?: id, served->name);
 	TAILQ_INSERT_TAIL(&worker->containers, served, link);
 	return served;
 }
 
-void served_load(struct worker *worker, uint64_t owner, int description_fd)
+void served_load(struct worker *worker, struct served *served, const struct saved_fd *saved, int fd)
 {
-	scoped_json description = NULL;
+	scoped_json file = NULL;
 
-	if (lseek(description_fd, 0, SEEK_SET) == 0 &&
-	    json_read_fd(description_fd, "description", &description, NULL) == 0)
-		served_new(worker, owner, description);
-}
-
-static void on_log(void *userdata, int priority, const char *message)
-{
-	dprintf(((struct served *)userdata)->log, "%s\n", message);
-}
-
-void served_copy_log(struct served *served, int fd)
-{
-	served->log = fd;
-	if (served->container && fd >= 0)
-		b4ns_container_set_log(served->container,
-				       served->worker->options->debug ? LOG_DEBUG : LOG_INFO,
-				       on_log, served);
+	if (lseek(fd, 0, SEEK_SET) < 0 || json_read_fd(fd, "description", &file, NULL) < 0)
+		return;
+	if (saved->kind == SAVED_CONTAINER && !served)
+		served_new(worker, saved->owner, file);
+	else if (saved->kind == SAVED_MEMBER && served)
+		member_add(served, saved, file);
+	else if (saved->kind == SAVED_LEFT_PORTS && served && !served->left_ports)
+		served->left_ports = json_object_get(file);
 }
 
 static int create(struct served *served, bool with_ports, struct b4ns_error *err)
@@ -77,7 +70,7 @@ static int create(struct served *served, bool with_ports, struct b4ns_error *err
 		settings.publish = NULL;
 	}
 	r = settings_new_container(&settings, worker->ctx, served->name, &served->container, err);
-	served_copy_log(served, served->log);
+	logs_attach(served);
 	return r;
 }
 
@@ -143,7 +136,7 @@ static void free_container(struct served *served)
 		cluster_forget(served->worker->cluster, served->container);
 	b4ns_container_free(served->container);
 	served->container = NULL;
-	served->has_thread = served->had_listener = false;
+	served->has_thread = served->will_end = false;
 	served->thread_done = false;
 }
 
@@ -158,46 +151,76 @@ static void served_close(struct served *served)
 static void served_free(struct served *served)
 {
 	TAILQ_REMOVE(&served->worker->containers, served, link);
+	list_for_each(struct member, member, &served->members, link)
+		member_free(member, false);
 	json_object_put(served->description);
-	fd_drop(&served->log);
+	json_object_put(served->left_ports);
+	logs_close(served);
 	free(served);
 }
 
-static int add_listener(struct served *served, const struct saved_fd *saved, int fd,
-			struct b4ns_error *err)
+/* Gives the library a listener, or a namespace to hold. */
+static int add_once(struct served *served, const struct saved_fd *saved, int fd,
+		    struct b4ns_error *err)
 {
+	struct member *member =
+		saved->kind == SAVED_LISTENER ? member_of_listener(served, saved) : NULL;
 	int r = served->container ? 0 : served_open(served, err);
 
 	if (r < 0)
 		return r;
+	r = member ? member_publish(served, member, err) : 0;
+	/* One that runs already is better served without those ports than not at all. */
+	if (r < 0 && (member->is_new || is_shortage(r)))
+		return r;
+	if (r < 0)
+		log_warning("%s: %s", member->saved.text, err->message);
 	r = served->has_thread ? 0 : thread_start(&served->thread, serve, served);
 	served->has_thread = r == 0;
-	if (r == 0)
+	if (r == 0 && saved->kind == SAVED_NETNS)
+		r = b4ns_container_hold(served->container, fd);
+	else if (r == 0)
 		r = b4ns_container_add_listener(served->container, fd, saved->pid,
 						(unsigned int)saved->detail);
 	if (r < 0)
-		return fail(err, r, "cannot serve a listener: %s",
+		return fail(err, r, "cannot serve it: %s",
 			    r == -E2BIG ? "too many exec sessions" : strerror(-r));
-	log_debug("%s: serving a listener", served->name);
-	served->had_listener = served->has_run = true;
+	if (member)
+		member->is_new = false;
+	served->will_end = served->has_run = true;
 	served->warned = false;
+	served->refusal.message[0] = '\0';
 	return 0;
+}
+
+static int add(struct served *served, const struct saved_fd *saved, int fd, struct b4ns_error *err)
+{
+	int r = served && fd >= 0 ? add_once(served, saved, fd, err) : -EMFILE;
+
+	/* The library saw the last listener go before the keeper did. */
+	if (served && r == -ESHUTDOWN) {
+		served_close(served);
+		r = add_once(served, saved, fd, err);
+	}
+	return r;
 }
 
 void served_add_listener(struct worker *worker, struct served *served, const struct saved_fd *saved,
 			 int fd)
 {
-	struct b4ns_error err = { "out of descriptors" };
-	int r = served && fd >= 0 ? add_listener(served, saved, fd, &err) : -EMFILE;
+	const struct member *member = member_of_listener(served, saved);
+	bool is_new = served && (!served->has_run || (member && member->is_new));
+	struct b4ns_error err = { "out of descriptors or memory" };
+	int r = member || !member_tag(saved) ? add(served, saved, fd, &err) : -ENOMEM;
 
-	if (served && r == -ESHUTDOWN) {
-		served_close(served);
-		r = add_listener(served, saved, fd, &err);
-	}
-	if (r == 0)
+	if (r == 0) {
+		log_debug("%s: serving a listener", served->name);
 		return;
-	if (served && !served->has_run && !served->container && !is_shortage(r)) {
-		log_error("refused container %s: %s", served->name, err.message);
+	}
+	if (is_new && !is_shortage(r)) {
+		log_error("refused container %s: %s", member ? member->saved.text : served->name,
+			  err.message);
+		served->refusal = err;
 		worker_report(worker, VERB_REFUSE, saved, -1);
 		return;
 	}
@@ -208,11 +231,41 @@ void served_add_listener(struct worker *worker, struct served *served, const str
 	worker_report(worker, VERB_DEFER, saved, -1);
 }
 
+void served_add_netns(struct worker *worker, struct served *served, const struct saved_fd *saved,
+		      int fd)
+{
+	struct b4ns_error err = { "out of descriptors or memory" };
+	int r = add(served, saved, fd, &err);
+
+	if (r == 0 && member_add(served, saved, NULL))
+		return;
+	log_error("%s: cannot serve its ports: %s", saved->text, err.message);
+	if (served)
+		served->refusal = err;
+	worker_report(worker, VERB_DROP, saved, -1);
+}
+
+void served_remove_member(struct served *served, struct member *member)
+{
+	bool was_name = !member->description;
+
+	member_free(member, true);
+	if (!was_name || !served->container)
+		return;
+	ports_release(served->worker, served->container);
+	ports_forget_left(served, NULL);
+	if (!members_have_name(served))
+		b4ns_container_hold(served->container, -1);
+}
+
 void served_end(struct served *served)
 {
 	served->ended = true;
-	if (served->had_listener) {
+	list_for_each(struct member, member, &served->members, link)
+		member_free(member, true);
+	if (served->will_end) {
 		ports_release(served->worker, served->container);
+		b4ns_container_hold(served->container, -1);
 		return;
 	}
 	if (served->container)

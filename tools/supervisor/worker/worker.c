@@ -6,6 +6,7 @@
 
 #include "control.h"
 #include "log.h"
+#include "members.h"
 #include "ports.h"
 #include "served.h"
 #include "startup.h"
@@ -94,8 +95,9 @@ static int start(struct worker *worker, struct b4ns_error *err)
 	if (r < 0)
 		return r;
 	ports_report(worker);
-	if (worker->args->control >= 0)
-		control_open(worker, worker->args->control);
+	control_open(worker, worker->args->control);
+	worker->has_started = true;
+	log_show_time();
 	worker_report(worker, VERB_READY, NULL, -1);
 	return 0;
 }
@@ -110,8 +112,12 @@ static void take_saved(struct worker *worker, const struct saved_fd *saved, int 
 			log_warning("cannot use a socket from the service manager as a port");
 		break;
 	case SAVED_CONTAINER:
-		if (!served)
-			served_load(worker, saved->owner, fd);
+	case SAVED_MEMBER:
+	case SAVED_LEFT_PORTS:
+		served_load(worker, served, saved, fd);
+		break;
+	case SAVED_NETNS:
+		served_add_netns(worker, served, saved, fd);
 		break;
 	case SAVED_JOURNAL:
 		worker->has_shared_ports |= saved->owner == OWNER_SUPERVISOR;
@@ -130,21 +136,32 @@ static void take_saved(struct worker *worker, const struct saved_fd *saved, int 
 	}
 }
 
+static void take_end(struct worker *worker, const struct saved_fd *saved)
+{
+	struct served *served = served_find(worker, saved->owner);
+	struct member *member = member_find(served, saved->key);
+
+	if (member)
+		served_remove_member(served, member);
+	else if (served && saved->kind == SAVED_CONTAINER)
+		served_end(served);
+}
+
 static void on_order(struct watch *watch, uint32_t events)
 {
 	struct worker *worker = container_of(watch, struct worker, orders);
 	struct b4ns_error err = { "out of memory" };
 	struct message message;
-	struct served *served;
 	scoped_fd fd = -1;
 
 	if (message_receive(worker->args->orders, &message, &fd) < 0) {
 		worker->stopping = true;
 	} else if (message.verb == VERB_ADD) {
 		take_saved(worker, &message.saved, fd);
-	} else if (message.verb == VERB_END &&
-		   (served = served_find(worker, message.saved.owner))) {
-		served_end(served);
+	} else if (message.verb == VERB_END) {
+		take_end(worker, &message.saved);
+	} else if (message.verb == VERB_ANSWER) {
+		control_greet(worker, served_find(worker, message.saved.owner), &fd);
 	} else if (message.verb == VERB_FINISH) {
 		worker->finishing = true;
 		ports_release(worker, NULL);

@@ -25,23 +25,37 @@ struct worker_args {
 	int log;
 };
 
-/* A container that the keeper knows. */
+/* An engine's container in a network namespace, or a name under which that was given ports. */
+struct member {
+	struct list link;
+	struct saved_fd saved;
+	struct json_object *description; /* NULL for a name */
+	bool is_new;			 /* it came to this worker, and has not been served yet */
+	bool has_published;
+};
+
+/* A container of the library's that the keeper knows. */
 struct served {
 	struct worker *worker;
 	uint64_t owner;
-	const char *id;
+	const char *id; /* that of the first member, which may have gone */
 	char name[SHORT_NAME_MAX];
 	struct json_object *description;
+	struct list members;
+	struct json_object *left_ports;	  /* {SPEC: REASON}, or NULL */
 	struct b4ns_container *container; /* NULL before it is opened and after it has ended */
 	pthread_t thread;
 	bool has_thread;
 	atomic_bool thread_done;
-	bool had_listener; /* since it was opened */
-	bool has_run;	   /* here or under an earlier worker */
-	bool ended;	   /* the keeper has forgotten it */
+	bool will_end; /* since it was opened, it has had a listener or a hold */
+	bool has_run;  /* here or under an earlier worker */
+	bool ended;    /* the keeper has forgotten it */
 	bool has_socket;
 	bool warned;
-	int log; /* takes a copy of its messages, unless negative */
+	struct b4ns_error
+		refusal;   /* why the last to come was turned away; empty once that is told */
+	int log, follower; /* these take copies of its messages, unless negative */
+	struct watch follower_gone;
 	TAILQ_ENTRY(served) link;
 };
 
@@ -57,6 +71,7 @@ struct worker {
 	bool dropped_port;
 	bool has_shared_ports;
 	bool has_front;
+	bool has_started; /* it has all that earlier workers left, but for namespaces and listeners */
 	bool finishing;
 	bool stopping;
 	bool failed;
