@@ -605,8 +605,9 @@ int b4ns_publish_take_changes(struct b4ns_ctx *ctx, b4ns_port_fn fn, void *userd
 
 /**
  * b4ns_publish_restore() - publish a port again that another process has listed (any thread)
- * @port: only its spec, flags, id, owner and fd count.  The descriptor is duplicated; if it is not
- *	that port's socket, or is -1, the port is claimed anew and counts as changed.
+ * @port: only its spec, flags, id, owner and fd are read, also by later versions.  The descriptor is
+ *	duplicated; if it is not that port's socket, or is -1, the port is claimed anew and
+ *	counts as changed.
  *
  * Return: as b4ns_publish_add().
  * Since: 0.2

@@ -59,7 +59,7 @@ int main(int argc, char **argv)
 
 	must(supervisor_find(&supervisor, !strcmp(command, "start"), &error));
 	if (!strcmp(command, "start"))
-		puts(supervisor.path);
+		printf("%s%s\n", supervisor.path, supervisor.adds_ports ? " adds ports" : "");
 	else if (argc >= 6 && !strcmp(command, "run"))
 		return run(argv + 2);
 	else if (argc == 5 && (!strcmp(command, "give") || !strcmp(command, "offer")))

@@ -58,6 +58,11 @@ test_systemd_starts_it_where_there_is_one() {
 	assert_contains "$(tail -n 1 asked)" "LimitNOFILE=infinity /run/b4ns/bin/b4ns-supervisor"
 }
 
+test_client_hears_of_options_that_give_any_container_ports() {
+	start_supervisor -p 8080:80
+	assert_equal "$(as-user client start)" "$sock adds ports"
+}
+
 test_idle_exit_waits_for_the_last_container() {
 	start_supervisor --idle-exit 6
 	tenant web {} sh -c 'sleep 7 && traffic ask 0.0.0.0 0 1'

@@ -27,15 +27,15 @@ static int tell_keeper(const char *path, struct json_object *message, int first_
 	return r < 0 ? r : fd_take(&sock);
 }
 
-/* Sends @message to the keeper and then, unless @ret is NULL, @request to the worker. */
+/* Sends @message to the keeper and then @request, if any, to the worker.  *@ret is the last reply. */
 static int ask_once(const char *path, struct json_object *message, int fd,
 		    struct json_object *request, struct json_object **ret, struct b4ns_error *err)
 {
 	scoped_fd sock = tell_keeper(path, message, fd, -1, err);
 	scoped_json greeting = NULL;
-	int r = sock < 0 ? sock : exchange_await_reply(sock, &greeting, err);
+	int r = sock < 0 ? sock : exchange_await_reply(sock, request ? &greeting : ret, err);
 
-	if (r < 0 || !ret)
+	if (r < 0 || !request)
 		return r;
 	return exchange_send(sock, request, -1, -1, err) ?: exchange_await_reply(sock, ret, err);
 }
@@ -62,8 +62,10 @@ static int ask_worker(const char *path, struct json_object *request, struct json
 
 static int greet(const char *path, struct supervisor *ret, struct b4ns_error *err)
 {
-	int r = ask_worker(path, NULL, NULL, err);
+	scoped_json greeting = NULL;
+	int r = ask_worker(path, NULL, &greeting, err);
 
+	ret->adds_ports = json_object_get_boolean(json_object_object_get(greeting, "adds_ports"));
 	if (r == 0)
 		snprintf(ret->path, sizeof(ret->path), "%s", path);
 	return r == -ECONNREFUSED ? -ENOENT : r;
@@ -196,7 +198,8 @@ int supervisor_take_ports(const struct supervisor *supervisor, const char *id, c
 	scoped_json request = exchange_command("take", "id", id, "spec", spec, NULL);
 	scoped_json reply = NULL;
 
-	return ask_worker(supervisor->path, request, &reply, err);
+	return request ? ask_worker(supervisor->path, request, &reply, err)
+		       : error_from_code(err, -ENOMEM);
 }
 
 int supervisor_list_ports(const struct supervisor *supervisor, struct json_object **ret,
@@ -204,7 +207,8 @@ int supervisor_list_ports(const struct supervisor *supervisor, struct json_objec
 {
 	scoped_json request = exchange_command("list", NULL);
 	scoped_json reply = NULL;
-	int r = ask_worker(supervisor->path, request, &reply, err);
+	int r = request ? ask_worker(supervisor->path, request, &reply, err)
+			: error_from_code(err, -ENOMEM);
 
 	if (r == 0)
 		*ret = json_object_get(json_object_object_get(reply, "ports"));

@@ -18,6 +18,7 @@
 
 struct supervisor {
 	char path[PATH_MAX]; /* its socket, which also serves as a profile's listenerPath */
+	bool adds_ports;     /* its options can give any container ports or redirects */
 };
 
 /*

@@ -23,7 +23,7 @@ static const char allowed[] =
 	"read readv pread64 write writev pwrite64 lseek _llseek close close_range dup dup2 dup3 "
 	"fcntl fcntl64 ioctl pipe pipe2 splice memfd_create ftruncate ftruncate64 fallocate open "
 	"openat access faccessat faccessat2 fstat fstat64 stat stat64 lstat lstat64 newfstatat "
-	"fstatat64 statx fstatfs fstatfs64 fgetxattr getdents getdents64 readlink readlinkat getcwd link "
+	"fstatat64 statx fstatfs fstatfs64 getdents getdents64 readlink readlinkat getcwd link "
 	"linkat unlink unlinkat mkdir mkdirat chmod fchmodat utimensat utimensat_time64 "
 	/* Waiting */
 	"poll ppoll ppoll_time64 select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait "
@@ -69,6 +69,9 @@ int confine(void)
 	if (r == 0)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(unshare), 1,
 				     SCMP_A0(SCMP_CMP_EQ, CLONE_FILES));
+	if (r == 0)
+		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(unshare), 1,
+				     SCMP_A0(SCMP_CMP_EQ, CLONE_NEWNET));
 	if (r == 0 && __lsan_do_leak_check)
 		r = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ptrace), 0);
 	if (r == 0)

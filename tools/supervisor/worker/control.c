@@ -182,7 +182,10 @@ static int on_request(struct json_socket *server, struct json_message *incoming,
 
 void control_greet(struct worker *worker, struct served *served, int *sock)
 {
-	scoped_json nothing = json_object_new_object();
+	const struct options *options = worker->options;
+	bool adds_ports = options->publish || options->cluster.endpoints ||
+			  options->cluster.n_redirects || options->defaults.flags;
+	scoped_json greeting = json_object_new_object();
 
 	if (*sock < 0)
 		return;
@@ -193,7 +196,9 @@ void control_greet(struct worker *worker, struct served *served, int *sock)
 	}
 	/* The keeper and the service manager, too, are to have let go of ports that have ended. */
 	ports_report(worker);
-	send_reply(*sock, nothing);
+	if (!json_set(greeting, "adds_ports", json_object_new_boolean(adds_ports)))
+		return;
+	send_reply(*sock, greeting);
 	json_socket_adopt(&worker->control, sock);
 }
 
