@@ -74,7 +74,8 @@ static bool dispatch(struct listener *listener, struct journal_slot *slot, enum 
 	request.may_step_aside = true;
 	if (answer != ANSWER_LATER)
 		request_answer(&request, answer);
-	loop_do_chores(listeners->loop);
+	if (origin != RECEIVED)
+		loop_do_chores(listeners->loop);
 	listener_release(listener);
 	if (--listeners->n_answering == 0 && list_empty(&listeners->active))
 		loop_wake(listeners->loop);

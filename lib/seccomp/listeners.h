@@ -73,6 +73,6 @@ bool listeners_gone(struct listeners *listeners);
 /* As b4ns_container_handle(). */
 int listeners_handle(struct listeners *listeners, const struct seccomp_notif *notification);
 
-/* Answers a call that has been received. It gives up the turn now and then. */
+/* Answers a call that has been received. It gives up the turn now and then, and leaves the chores. */
 void listener_answer(struct listener *listener, struct journal_slot *slot);
 void listener_release(struct listener *listener);

@@ -6,5 +6,6 @@ sources += files(
   'metadata.c',
   'receivers.c',
   'request.c',
+  'scheduling.c',
   'unserved.c',
 )

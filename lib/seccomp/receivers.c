@@ -6,6 +6,7 @@
 
 #include "base/kernel.h"
 #include "seccomp/listeners.h"
+#include "seccomp/scheduling.h"
 
 /* A second caller waits at most two of these for a thread, if the first has had a slow answer. */
 #define WATCHDOG_PERIOD (4 * MSEC)
@@ -216,7 +217,7 @@ static bool find_job(struct listeners *listeners, struct journal_slot *spare, st
 	return queued || receivers->n_busy == 0 || !enqueue(receivers, ret, spare);
 }
 
-static void answer(struct listeners *listeners, const struct job *job)
+static void answer(struct listeners *listeners, const struct job *job, int64_t *next_yield)
 {
 	struct receivers *receivers = &listeners->receivers;
 	scoped_lock(listeners->turn);
@@ -226,6 +227,12 @@ static void answer(struct listeners *listeners, const struct job *job)
 	receivers->watching = true;
 	listener_answer(job->listener, job->slot);
 	listener_release(job->listener);
+	if (!list_empty(&listeners->loop->chores)) {
+		pthread_mutex_unlock(listeners->turn);
+		scheduling_let_caller_run(next_yield);
+		pthread_mutex_lock(listeners->turn);
+		loop_do_chores(listeners->loop);
+	}
 }
 
 static void *run(void *argument)
@@ -233,8 +240,10 @@ static void *run(void *argument)
 	struct listeners *listeners = argument;
 	struct receivers *receivers = &listeners->receivers;
 	struct journal_slot spare;
+	int64_t next_yield = 0;
 	struct job job;
 
+	scheduling_ask_for_short_turns();
 	pthread_setname_np(pthread_self(), "b4ns-calls");
 	pthread_mutex_lock(&listeners->lock);
 	get_up(receivers);
@@ -243,7 +252,7 @@ static void *run(void *argument)
 			continue;
 		receivers->n_busy++;
 		pthread_mutex_unlock(&listeners->lock);
-		answer(listeners, &job);
+		answer(listeners, &job, &next_yield);
 		pthread_mutex_lock(&listeners->lock);
 		receivers->n_busy--;
 	}
