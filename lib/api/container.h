@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/ctx.h"
+#include "caller/review.h"
 #include "connect/outbound.h"
 #include "direct/direct.h"
 #include "names/names.h"
@@ -27,6 +28,7 @@ struct b4ns_container {
 	struct listeners listeners;
 	struct network network;
 	struct callers callers;
+	struct review review;
 	struct relay relay;
 	struct names names;
 	struct inbound inbound;

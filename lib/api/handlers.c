@@ -47,6 +47,8 @@ int container_answer(struct b4ns_container *container, enum call_kind kind, stru
 	case CALL_EPOLL_CREATE:
 		return on_epoll_create(&container->callers, request);
 	case CALL_SETSOCKOPT:
+		if (legacy_is_change((int)request->args[1], (int)request->args[2]))
+			network_expect_change(&container->network);
 		return on_setsockopt(&container->callers, request);
 	case CALL_OTHER:
 		break;

@@ -76,6 +76,7 @@ static int borrow(struct b4ns_container *container, struct b4ns_container *node)
 	container->reporter.handle = node;
 	container->reporter.counters = node->reporter.counters;
 	container->inbound.callers = container->names.callers = &node->callers;
+	container->review.callers = &node->callers;
 	memcpy(settings->source, node->network.settings.source, sizeof(settings->source));
 	return subnets_copy(&settings->ignored, &node->network.settings.ignored);
 }

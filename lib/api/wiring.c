@@ -20,6 +20,11 @@ static void on_attached(struct network *network)
 	inbound_sync(&WHOLE(network)->inbound);
 }
 
+static void on_network_changed(struct network *network)
+{
+	review_soon(&WHOLE(network)->review);
+}
+
 static void on_server_left(struct callers *callers)
 {
 	inbound_recheck(&WHOLE(callers)->inbound);
@@ -67,7 +72,7 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 		(struct reporter){ &ctx->callbacks, container, .lock = PTHREAD_MUTEX_INITIALIZER };
 	container->listeners = (struct listeners){ loop, &container->journal, &container->turn,
 						   on_call, on_located };
-	*network = (struct network){ loop, reporter, on_attached,
+	*network = (struct network){ loop, reporter, on_attached, on_network_changed,
 				     .settings.nested = flags & B4NS_CONTAINER_NESTED };
 	*callers = (struct callers){ loop,
 				     reporter,
@@ -79,6 +84,7 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 				     .is_direct = flags & B4NS_CONTAINER_DIRECT,
 				     .server_left = on_server_left,
 				     .inherited_label = inherited_label };
+	container->review = (struct review){ callers, network };
 	*relay = (struct relay){ loop, reporter, network, &inbound->owner };
 	container->names = (struct names){ callers, network, relay };
 	*inbound = (struct inbound){ loop,

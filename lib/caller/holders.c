@@ -209,3 +209,11 @@ void holders_for_each_socket(ino_t netns, holder_socket_fn fn, void *userdata)
 	if (round.sockfs)
 		proc_for_each_process(visit_process, &round);
 }
+
+void holder_for_each_socket(pid_t pid, holder_socket_fn fn, void *userdata)
+{
+	struct round_up round = { 0, socket_mount(), fn, userdata, pid };
+
+	if (round.sockfs)
+		proc_for_each_fd(pid, visit_number, &round);
+}

@@ -18,3 +18,6 @@ int holder_fetch(pid_t caller, int number, ino_t inode, int witness);
 /* Shows @fn a copy of each socket of each process in a network namespace. Slow. */
 typedef void (*holder_socket_fn)(void *userdata, int fd);
 void holders_for_each_socket(ino_t netns, holder_socket_fn fn, void *userdata);
+
+/* The same for one process. */
+void holder_for_each_socket(pid_t pid, holder_socket_fn fn, void *userdata);

@@ -6,6 +6,7 @@ sources += files(
   'holders.c',
   'labels.c',
   'numbers.c',
+  'review.c',
   'setsockopt.c',
   'snapshot.c',
   'swap.c',

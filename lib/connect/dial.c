@@ -282,7 +282,7 @@ static bool dial_direct_port(struct outbound *outbound, struct request *request,
 	return true;
 }
 
-/* A redirect must not lead around the container's firewall, its routes or the user's --ignore. */
+/* A redirect must not lead around a firewall, the container's routes or the user's --ignore. */
 static bool may_redirect(struct outbound *outbound, struct view *view, const struct endpoint *to,
 			 enum b4ns_reason reason)
 {
@@ -293,7 +293,8 @@ static bool may_redirect(struct outbound *outbound, struct view *view, const str
 	    !(reason == B4NS_REASON_LOCAL && ip_is_link_local(&to->ip)))
 		return false;
 	return !subnets_contain(&outbound->network->settings.ignored, &to->ip) &&
-	       !network_restriction(outbound->network, view);
+	       !network_restriction(outbound->network, view) &&
+	       network_passes(outbound->network, view, to);
 }
 
 bool dial_if_redirected(struct outbound *outbound, struct request *request, struct snapshot *socket,

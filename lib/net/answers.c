@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "net/hostroute.h"
 
 #define ANSWERS 128
 
@@ -21,6 +22,7 @@ struct remembered {
 	uint64_t generation;
 	int64_t expiry;
 	struct answer answer;
+	bool scouted, traced, passes; /* learned on demand */
 	struct view *views[HOPS_MAX];
 };
 
@@ -31,16 +33,64 @@ struct ip network_far_away(int family)
 						      : (uint8_t[16]){ 0x20, [15] = 1 });
 }
 
-static enum b4ns_reason legacy_reason(struct view *view, int family)
+static enum b4ns_reason legacy_reason(struct view *view, int family, unsigned int *unloaded)
 {
-	int r = legacy_in_use(&view->legacy, view->netns, family);
+	int r = legacy_in_use(&view->legacy, view->netns, family, unloaded);
 
 	return r < 0 ? reason_of_error(r) : r > 0 ? B4NS_REASON_FIREWALL : B4NS_REASON_NONE;
 }
 
-static int recall(struct network *network, const struct question *question,
-		  const struct remembered **ret)
+/* An AF_INET6 socket reaches both families, so an engine's rules for either count. */
+static int ask_other_family(struct network *network, struct view *view, int family,
+			    enum b4ns_reason *reason)
 {
+	struct journey journey = { { network_far_away(family == AF_INET ? AF_INET6 : AF_INET) } };
+	struct survey survey;
+	int r = survey_take(network, view, &journey, &survey);
+
+	if (r == 0 && decide(&survey.facts) == B4NS_REASON_FIREWALL)
+		*reason = B4NS_REASON_FIREWALL;
+	return r;
+}
+
+/* What no route shows: the host's NAT, and the way by which replies come back. */
+static enum b4ns_reason scout(struct network *network, struct remembered *entry)
+{
+	const struct endpoint *to = &entry->question.to;
+	int family = ip_family(&to->ip), r = 0;
+	struct errand errand = { *to, network->settings.source[family_index(family)],
+				 entry->answer.device };
+	bool tracks;
+
+	if (silence_covers(&network->silence, &to->ip, errand.device) ||
+	    silence_suspects(&network->silence, errand.device))
+		return B4NS_REASON_HOST_ROUTE;
+	if (entry->scouted)
+		return B4NS_REASON_NONE;
+	tracks = host_tracks_connections(&network->tracking, family);
+	if (tracks && (r = scout_finds_diversion(&errand)) < 0)
+		return reason_of_error(r);
+	entry->scouted = true;
+	if (r > 0)
+		return entry->answer.reason = B4NS_REASON_HOST_ROUTE;
+	if (tracks || devices_have_several_ways_in(&network->host->devices))
+		silence_watch(&network->silence, &errand, entry->expiry);
+	return B4NS_REASON_NONE;
+}
+
+static struct question question_of(struct view *view, const struct endpoint *to, int fd)
+{
+	struct stat info;
+	bool by_uid = view->routes.by_uid && fd >= 0 && fstat(fd, &info) == 0;
+
+	return (struct question){ view, *to, by_uid ? info.st_uid : (uid_t)-1 };
+}
+
+static int recall(struct network *network, const struct question *question, struct remembered **ret)
+{
+	struct journey journey = { question->to,
+				   .uid = question->uid == (uid_t)-1 ? NULL : &question->uid };
+	enum b4ns_reason reason;
 	struct remembered *entry;
 	int64_t now = time_now();
 	struct survey survey;
@@ -48,21 +98,27 @@ static int recall(struct network *network, const struct question *question,
 
 	if (!network->answers && !(network->answers = calloc(ANSWERS, sizeof(*entry))))
 		return -ENOMEM;
-	*ret = entry = &network->answers[hash_bytes(0, question, sizeof(*question)) % ANSWERS];
+	*ret = entry = &network->answers[hash_bytes((uintptr_t)question->view + question->uid,
+						    &question->to, sizeof(question->to)) %
+					 ANSWERS];
 	if (entry->generation == network->generation && now < entry->expiry &&
 	    entry->question.view == question->view && entry->question.uid == question->uid &&
 	    endpoint_equal(&entry->question.to, &question->to))
 		return 0;
 
-	r = survey_take(network, question->view, &question->to,
-			question->uid == (uid_t)-1 ? NULL : &question->uid, &survey);
+	r = survey_take(network, question->view, &journey, &survey);
 	if (r < 0)
+		return r;
+	reason = decide(&survey.facts);
+	if (!reason && survey.facts.n_hops > 1 &&
+	    (r = ask_other_family(network, question->view, ip_family(&question->to.ip), &reason)) <
+		    0)
 		return r;
 	*entry = (struct remembered){ *question,
 				      network->generation,
 				      now + ANSWER_LIFE,
-				      { decide(&survey.facts), survey.facts.host.device,
-					survey.source, survey.facts.host.source } };
+				      { reason, survey.facts.host.device, survey.source,
+					survey.facts.host.source } };
 	memcpy(entry->views, survey.views, sizeof(entry->views));
 	return 0;
 }
@@ -70,30 +126,28 @@ static int recall(struct network *network, const struct question *question,
 struct answer network_ask(struct network *network, struct view *view, const struct endpoint *to,
 			  int fd, int family)
 {
-	const struct remembered *entry = NULL;
+	struct remembered *entry = NULL;
+	unsigned int unloaded = 0;
 	struct question question;
 	struct answer answer;
-	struct stat info;
 	int r;
 
 	if (!ip_is_routable(&to->ip))
 		return (struct answer){ B4NS_REASON_LOCAL,
 					.source = ip_loopback(ip_family(&to->ip)) };
 	r = network_refresh(network, view);
-	memset(&question, 0, sizeof(question));
-	question.view = view;
-	question.to = *to;
-	question.uid =
-		view->routes.by_uid && fd >= 0 && fstat(fd, &info) == 0 ? info.st_uid : (uid_t)-1;
+	question = question_of(view, to, fd);
 	r = r ?: recall(network, &question, &entry);
 	if (r != 0)
 		return (struct answer){ reason_of_error(r), .source = ip_any(ip_family(&to->ip)) };
 
 	answer = entry->answer;
 	for (size_t i = 0; i < HOPS_MAX && entry->views[i] && !answer.reason; i++)
-		answer.reason = legacy_reason(entry->views[i], family);
+		answer.reason = legacy_reason(entry->views[i], family, &unloaded);
 	if (!answer.reason && subnets_contain(&network->settings.ignored, &to->ip))
 		answer.reason = B4NS_REASON_IGNORED;
+	if (!answer.reason && fd >= 0)
+		answer.reason = scout(network, entry);
 	return answer;
 }
 
@@ -120,15 +174,68 @@ struct answer network_ask_client(struct network *network, const struct endpoint 
 
 enum b4ns_reason network_restriction(struct network *network, struct view *view)
 {
+	struct endpoint anywhere = { network_far_away(AF_INET) };
 	int r = network_refresh(network, view);
 	struct hop hop = survey_restrictions(view);
+	enum b4ns_reason reason;
 
 	if (r < 0)
 		return reason_of_error(r);
-	return decide_restriction(&hop, false) ?: legacy_reason(view, AF_INET6);
+	reason = decide_restriction(&hop, false)
+			 ?: network_ask(network, view, &anywhere, -1, AF_INET6).reason;
+	if (reason == B4NS_REASON_FIREWALL || reason == B4NS_REASON_RESTRICTED)
+		return reason;
+	return reason ? legacy_reason(view, AF_INET6, &(unsigned int){ 0 }) : B4NS_REASON_NONE;
+}
+
+bool network_has_rules(struct network *network)
+{
+	struct view *own = network->own;
+
+	return !own || network_refresh(network, own) < 0 || survey_restrictions(own).firewall ||
+	       legacy_reason(own, AF_INET6, &(unsigned int){ 0 });
+}
+
+bool network_passes(struct network *network, struct view *view, const struct endpoint *to)
+{
+	struct question question = question_of(view, to, -1);
+	struct journey journey = { *to, .to_the_end = true };
+	struct remembered *entry = NULL;
+	struct survey survey;
+
+	if (network_refresh(network, view) < 0 || recall(network, &question, &entry) != 0)
+		return false;
+	if (!entry->traced && survey_take(network, view, &journey, &survey) == 0) {
+		entry->traced = entry->passes = true;
+		for (size_t i = 0; i < survey.facts.n_hops; i++)
+			entry->passes &= survey.facts.hops[i].passage >= PASSAGE_OPEN;
+	}
+	return entry->passes;
+}
+
+bool network_still_carries(struct network *network, struct view *view,
+			   const struct connection *connection)
+{
+	const struct endpoint *peer = &connection->real_peer;
+	struct survey survey;
+	int r = view_refresh(view) ?: survey_take(network, view, &connection->journey, &survey);
+
+	if (r < 0)
+		return r != -E2BIG;
+	for (size_t i = 0; i < survey.facts.n_hops; i++)
+		if (survey.views[i]->rules_error == -EINTR)
+			return true;
+	if (!decide_carried(&survey.facts, connection->may_be_nearby))
+		return false;
+	if (connection->is_connecting &&
+	    silence_covers(&network->silence, &peer->ip, connection->device))
+		return false;
+	return !connection->device ||
+	       host_route_holds(network->host, peer, &connection->real_source, connection->device);
 }
 
 int network_ask_host(struct network *network, const struct endpoint *to, struct host_route *ret)
 {
-	return network_refresh(network, network->host) ?: survey_host(network, to, NULL, ret);
+	return network_refresh(network, network->host)
+		       ?: host_route_find(network->host, to, NULL, ret);
 }

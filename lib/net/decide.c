@@ -18,14 +18,16 @@ enum b4ns_reason decide_host(const struct host_route *host)
 {
 	bool routed = host->route == ROUTE_LOCAL || host->route == ROUTE_UNICAST;
 
-	return routed && host->device > 0 && !host->ambiguous ? B4NS_REASON_NONE
-							      : B4NS_REASON_HOST_ROUTE;
+	if (!routed || host->device <= 0 || host->ambiguous || host->multipath || host->has_detour)
+		return B4NS_REASON_HOST_ROUTE;
+	return host->is_tunnel ? B4NS_REASON_HOST_ROUTE : B4NS_REASON_NONE;
 }
 
 /* pasta gives the container the host's own subnet, and passes it on. slirp4netns has its own. */
 static bool is_shared_link(const struct facts *facts, const struct hop *hop)
 {
-	return hop->next == NEXT_STACK && facts->stack.kind != STACK_SLIRP && facts->host.on_link;
+	return hop->next == NEXT_STACK && !stack_has_own_subnet(&facts->stack) &&
+	       facts->host.on_link;
 }
 
 static enum b4ns_reason decide_hop(const struct facts *facts, size_t index)
@@ -50,7 +52,7 @@ static enum b4ns_reason decide_hop(const struct facts *facts, size_t index)
 	if (index == 0)
 		return B4NS_REASON_NONE;
 
-	if (hop->firewall || hop->passage == PASSAGE_BLOCKED)
+	if (hop->firewall || hop->passage < PASSAGE_OPEN)
 		return B4NS_REASON_FIREWALL;
 	if (hop->restricts)
 		return B4NS_REASON_RESTRICTED;
@@ -82,9 +84,24 @@ enum b4ns_reason decide(const struct facts *facts)
 			continue;
 		/* pasta copies the host's routes, and the host may have no default one. */
 		reason = decide_restriction(&facts->hops[0],
-					    i == 0 && facts->stack.kind != STACK_SLIRP);
+					    i == 0 && !stack_has_own_subnet(&facts->stack));
 		reason = reason ?: decide_stack(&facts->stack, &facts->destination);
 		return reason ?: decide_host(&facts->host);
 	}
 	return reason ?: B4NS_REASON_NO_UPLINK;
+}
+
+bool decide_carried(const struct facts *facts, bool may_be_nearby)
+{
+	for (size_t i = 0; i < MIN(facts->n_hops, HOPS_MAX); i++) {
+		const struct hop *hop = &facts->hops[i];
+		bool leaves = hop->route == ROUTE_UNICAST && hop->next != NEXT_ELSEWHERE;
+
+		if (hop->passage < PASSAGE_OPEN || hop->route == ROUTE_NONE)
+			return false;
+		if (may_be_nearby ? i == 0 && !leaves && hop->route != ROUTE_LOCAL
+				  : !leaves || (hop->on_link && !is_shared_link(facts, hop)))
+			return false;
+	}
+	return true;
 }

@@ -11,11 +11,11 @@
 
 /* What one namespace on the way out does with the connection. The first is the socket's. */
 struct hop {
-	bool firewall;	/* rules that we do not follow: any at all in the first hop */
+	bool firewall; /* any rule at all in the first hop; elsewhere, one that bars an outside address */
 	bool restricts; /* routes, policy rules or queues that a host socket would skirt */
 	bool has_default;
 	enum route_type route;
-	enum passage passage; /* not for the first hop */
+	enum passage passage; /* for the first hop, only that of an open connection */
 	bool on_link;	      /* the route has no gateway, or its device is on that subnet */
 	bool is_gateway;      /* the destination is the gateway of the default route */
 	enum {
@@ -32,6 +32,9 @@ struct host_route {
 	struct ip source;
 	bool on_link;
 	bool ambiguous; /* replies could come by another device, or @device is the loopback */
+	bool multipath;
+	bool has_detour; /* a packet's mark or source port can lead it to another device */
+	bool is_tunnel;	 /* a seal would not outlast a restart of @device */
 };
 
 struct facts {
@@ -48,3 +51,9 @@ enum b4ns_reason decide(const struct facts *facts);
 enum b4ns_reason decide_restriction(const struct hop *first, bool default_route_optional);
 
 enum b4ns_reason decide_host(const struct host_route *host);
+
+/*
+ * Whether the container's own network would still carry a connection. With @may_be_nearby, the
+ * peer's address is allowed to mean something else there: a sibling, say, or the container itself.
+ */
+bool decide_carried(const struct facts *facts, bool may_be_nearby);

@@ -2,9 +2,9 @@
 #include "net/devices.h"
 
 #include <linux/if.h>
+#include <linux/if_arp.h>
 #include <netlink/route/addr.h>
 #include <netlink/route/link.h>
-#include <netlink/route/qdisc.h>
 
 static enum device_kind kind_of(struct rtnl_link *link)
 {
@@ -19,6 +19,19 @@ static enum device_kind kind_of(struct rtnl_link *link)
 	return strcmp(type, "veth") == 0 ? DEVICE_VETH : DEVICE_OTHER;
 }
 
+static bool is_tunnel(struct rtnl_link *link)
+{
+	static const char *const with_ethernet[] = { "tun",    "vxlan",	    "geneve",
+						     "gretap", "ip6gretap", "l2tpeth" };
+	unsigned int hardware = rtnl_link_get_arptype(link);
+
+	for (size_t i = 0; i < ARRAY_SIZE(with_ethernet); i++)
+		if (strcmp(rtnl_link_get_type(link) ?: "", with_ethernet[i]) == 0)
+			return true;
+	return rtnl_link_get_flags(link) & IFF_POINTOPOINT ||
+	       (hardware != ARPHRD_ETHER && hardware != ARPHRD_INFINIBAND);
+}
+
 static int add_device(struct devices *devices, struct nl_object *object)
 {
 	struct device *device = ARRAY_APPEND(devices->devices, devices->n_devices);
@@ -31,6 +44,7 @@ static int add_device(struct devices *devices, struct nl_object *object)
 	device->index = rtnl_link_get_ifindex(link);
 	device->master = rtnl_link_get_master(link);
 	device->kind = kind_of(link);
+	device->is_tunnel = is_tunnel(link);
 	/* IFF_RUNNING follows up to a second later. */
 	device->running = rtnl_link_get_flags(link) & IFF_LOWER_UP;
 	device->peer = rtnl_link_get_link(link);
@@ -61,14 +75,29 @@ static int add_address(struct devices *devices, struct nl_object *object)
 }
 
 /* The kernel's own disciplines have no handle. */
-static int add_queue(struct devices *devices, struct nl_object *object)
+static int on_queue(const struct nlmsghdr *message, void *userdata)
 {
-	struct rtnl_tc *queue = TC_CAST(object);
+	const struct tcmsg *queue = mnl_nlmsg_get_payload(message);
+	struct devices *devices = userdata;
+	struct attributes a;
 
-	for (size_t i = 0; i < devices->n_devices && rtnl_tc_get_handle(queue); i++)
-		if (devices->devices[i].index == rtnl_tc_get_ifindex(queue))
+	attributes_of_message(&a, message, sizeof(*queue));
+	if (!queue->tcm_handle || attribute_u32(a.of[TCA_EGRESS_BLOCK]) >> 16 == OWN_ID_BASE >> 16)
+		return 0;
+	for (size_t i = 0; i < devices->n_devices; i++)
+		if (devices->devices[i].index == queue->tcm_ifindex)
 			devices->devices[i].shaped = true;
 	return 0;
+}
+
+static int load_queues(struct devices *devices, struct mnl_socket *rtnl)
+{
+	union netlink_request request;
+	int r;
+
+	netlink_begin(&request, RTM_GETQDISC, NLM_F_DUMP, sizeof(struct tcmsg));
+	r = netlink_ask(rtnl, &request, on_queue, devices);
+	return r == -EOPNOTSUPP ? 0 : r;
 }
 
 static int link_cache(struct nl_sock *socket, struct nl_cache **ret)
@@ -84,7 +113,7 @@ static int load(struct devices *devices, struct nl_sock *socket,
 	int r = fetch(socket, &cache);
 
 	if (r < 0)
-		return r == -NLE_OPNOTSUPP && add == add_queue ? 0 : -ENOMEM;
+		return -ENOMEM;
 	for (struct nl_object *object = nl_cache_get_first(cache); object && r == 0;
 	     object = nl_cache_get_next(object))
 		r = add(devices, object);
@@ -92,10 +121,10 @@ static int load(struct devices *devices, struct nl_sock *socket,
 	return r;
 }
 
-int devices_load(struct devices *devices, int rtnl, bool with_queues)
+int devices_load(struct devices *devices, struct mnl_socket *rtnl, bool with_queues)
 {
 	struct nl_sock *socket = nl_socket_alloc();
-	scoped_fd fd = fd_copy(rtnl);
+	scoped_fd fd = fd_copy(mnl_socket_get_fd(rtnl));
 	int r = -ENOMEM;
 
 	devices_clear(devices);
@@ -105,7 +134,7 @@ int devices_load(struct devices *devices, int rtnl, bool with_queues)
 		r = load(devices, socket, link_cache, add_device);
 		r = r ?: load(devices, socket, rtnl_addr_alloc_cache, add_address);
 		if (with_queues)
-			r = r ?: load(devices, socket, rtnl_qdisc_alloc_cache, add_queue);
+			r = r ?: load_queues(devices, rtnl);
 	}
 	nl_socket_free(socket);
 	return r;
@@ -148,6 +177,31 @@ bool devices_on_subnet(const struct devices *devices, const struct ip *ip, int d
 			return true;
 	}
 	return false;
+}
+
+const struct device_address *devices_address_on(const struct devices *devices, int device,
+						int family)
+{
+	for (size_t i = 0; i < devices->n_addresses; i++) {
+		const struct device_address *address = &devices->addresses[i];
+
+		if (address->device == device && ip_is_routable(&address->prefix.ip) &&
+		    (family == AF_UNSPEC || ip_family(&address->prefix.ip) == family))
+			return address;
+	}
+	return NULL;
+}
+
+bool devices_have_several_ways_in(const struct devices *devices)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < devices->n_devices; i++) {
+		const struct device *device = &devices->devices[i];
+
+		count += device->running && !device->master && device->kind != DEVICE_LOOPBACK;
+	}
+	return count > 1;
 }
 
 const struct device_address *devices_first_address(const struct devices *devices, int family,

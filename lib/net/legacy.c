@@ -5,123 +5,163 @@
 #include <netinet/in.h>
 
 #include <linux/netfilter_ipv4/ip_tables.h>
-#include <linux/netfilter_ipv6/ip6_tables.h>
 
+#include "base/proc.h"
 #include "net/netns.h"
 
-/* The two families lay out their requests alike, and differ in the size of an entry. */
+/* No table is this large for its empty chains alone, so it need not be read to say that it has rules. */
+#define EMPTY_SIZE_MAX 16384
+#define SIZE_MAX_READ (32 << 20)
+
+/* The two families number and lay out their requests alike. */
 static const struct protocol {
 	int family, level;
 	const char *names, *our_names;
-	size_t entry_size;
 } protocols[] = {
-	{ AF_INET, IPPROTO_IP, "ip_tables_names", "/proc/net/ip_tables_names",
-	  sizeof(struct ipt_entry) },
-	{ AF_INET6, IPPROTO_IPV6, "ip6_tables_names", "/proc/net/ip6_tables_names",
-	  sizeof(struct ip6t_entry) },
+	{ AF_INET, IPPROTO_IP, "ip_tables_names", "/proc/net/ip_tables_names" },
+	{ AF_INET6, IPPROTO_IPV6, "ip6_tables_names", "/proc/net/ip6_tables_names" },
 };
 
-static const char *const tables[] = { "filter", "nat", "mangle", "raw" };
+static const char *const tables[] = { "filter", "nat", "mangle", "raw", "security" };
 
-static int has_drop_policy(int fd, const struct protocol *protocol, const struct ipt_getinfo *info)
+struct inquiry {
+	int netns;
+	size_t size_max;
+	struct ruleset *ruleset;
+	unsigned int *unloaded;
+};
+
+static int open_one(int netns, struct netns_order order)
 {
-	union {
-		struct ipt_get_entries header;
-		char room[2048];
-	} table = { .header.size = info->size };
-	socklen_t size = sizeof(table.header) + info->size;
-
-	memcpy(table.header.name, info->name, sizeof(info->name));
-	if (size > sizeof(table) ||
-	    getsockopt(fd, protocol->level, IPT_SO_GET_ENTRIES, &table, &size) < 0)
-		return 1;
-	for (int hook = 0; hook < NF_INET_NUMHOOKS; hook++) {
-		size_t at = sizeof(table.header) + info->underflow[hook] + protocol->entry_size;
-		struct xt_standard_target policy;
-
-		if (!(info->valid_hooks & 1U << hook))
-			continue;
-		memcpy(&policy, table.room + at, sizeof(policy));
-		if (policy.verdict != -NF_ACCEPT - 1)
-			return 1;
-	}
-	return 0;
+	return netns_open(netns, &order, 1) ?: order.fd;
 }
 
-/* Asking for a table creates it, empty, which is why this is the second choice. */
-static int ask_socket(struct legacy_family *state, const struct protocol *protocol)
+static int read_table(const struct inquiry *inquiry, int fd, const struct protocol *protocol,
+		      const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		struct ipt_getinfo info = { 0 };
-		socklen_t size = sizeof(info);
-		int r;
-
-		if (state->missing & 1U << i)
-			continue;
-		memcpy(info.name, tables[i], strlen(tables[i]));
-		r = checked(getsockopt(state->fd, protocol->level, IPT_SO_GET_INFO, &info, &size));
-		if (r == -ENOENT) {
-			state->missing |= 1U << i;
-			continue;
-		}
-		if (r < 0)
-			return r;
-		/* An empty table has a policy for each hook, and an end mark. */
-		if (info.num_entries > (unsigned int)__builtin_popcount(info.valid_hooks) + 1 ||
-		    (i == 0 && has_drop_policy(state->fd, protocol, &info)))
-			return 1;
-	}
-	return 0;
-}
-
-/* The list belongs to the host's root if the namespace was made before its uid map was written. */
-static int open_family(struct legacy_family *state, const struct protocol *protocol, int netns)
-{
-	struct netns_order orders[] = { { .file = protocol->names },
-					{ protocol->family, SOCK_DGRAM } };
-	int r = netns_open(netns, orders, ARRAY_SIZE(orders));
-	bool by_socket = orders[0].fd == -EACCES;
-
-	fd_drop(&orders[!by_socket].fd);
-	state->fd = orders[by_socket].fd;
-	if (r < 0 || state->fd < 0)
-		return r ?: state->fd;
-	state->way = by_socket ? LEGACY_BY_SOCKET : LEGACY_BY_NAMES;
-	return 0;
-}
-
-static int family_in_use(struct legacy_family *state, const struct protocol *protocol, int netns)
-{
-	char first;
+	scoped_free struct ipt_get_entries *table = NULL;
+	struct ipt_getinfo info = { 0 };
+	socklen_t size = sizeof(info);
 	int r;
 
-	/* The module's file appears in all namespaces at once. */
-	if (state->way == LEGACY_UNLOADED && access(protocol->our_names, F_OK) < 0)
-		return errno == ENOENT ? 0 : checked(-1);
-	if (state->way == LEGACY_UNLOADED && (r = open_family(state, protocol, netns)) < 0)
-		return r;
-	if (state->way == LEGACY_BY_SOCKET)
-		return ask_socket(state, protocol);
-	r = checked(pread(state->fd, &first, 1, 0));
+	memcpy(info.name, name, strlen(name));
+	r = checked(getsockopt(fd, protocol->level, IPT_SO_GET_INFO, &info, &size));
+	if (r < 0 || info.size > inquiry->size_max)
+		return r ?: -E2BIG;
+	size = sizeof(*table) + info.size;
+	table = calloc(1, size);
+	if (!table)
+		return -ENOMEM;
+	memcpy(table->name, info.name, sizeof(info.name));
+	table->size = info.size;
+	r = checked(getsockopt(fd, protocol->level, IPT_SO_GET_ENTRIES, table, &size));
+	/* The table has been replaced between the two calls. */
+	if (r == -EAGAIN)
+		return -EINTR;
+	return r ?: ruleset_add_table(inquiry->ruleset, protocol->family, &info, table->entrytable);
+}
+
+/*
+ * Returns a bit for each table that may have rules. The list belongs to the host's root if the
+ * namespace was made before its uid map was written. We then ask for all, which creates them, empty.
+ */
+static int list_tables(struct legacy_family *state)
+{
+	char names[128];
+	int r, listed = 0;
+
+	if (state->names < 0)
+		return ((1 << ARRAY_SIZE(tables)) - 1) & ~state->missing;
+	r = proc_reread(state->names, names, sizeof(names));
+	/* The module has gone, and may come back with another file. */
 	if (r == -EIO) {
-		fd_drop(&state->fd);
-		state->way = LEGACY_UNLOADED;
+		fd_drop(&state->names);
+		state->is_open = false;
+	}
+	for (size_t i = 0; r > 0 && i < ARRAY_SIZE(tables); i++)
+		listed |= !!strstr(names, tables[i]) << i;
+	return r < 0 ? r : listed;
+}
+
+static int read_family(const struct inquiry *inquiry, struct legacy *legacy, int index)
+{
+	struct legacy_family *state = &legacy->families[index];
+	const struct protocol *protocol = &protocols[index];
+	int listed, r = 0;
+
+	if (*inquiry->unloaded & 1U << index)
+		return 0;
+	/* The module's file appears in all namespaces at once. */
+	if (!state->is_open && access(protocol->our_names, F_OK) < 0) {
+		*inquiry->unloaded |= (errno == ENOENT) << index;
+		return errno == ENOENT ? 0 : checked(-1);
+	}
+	if (!state->is_open) {
+		state->names =
+			open_one(inquiry->netns, (struct netns_order){ .file = protocol->names });
+		if (state->names < 0 && state->names != -EACCES)
+			return state->names;
+		state->is_open = true;
+	}
+	listed = list_tables(state);
+	if (listed > 0 && state->socket < 0)
+		state->socket = open_one(inquiry->netns,
+					 (struct netns_order){ protocol->family, SOCK_DGRAM });
+	if (listed <= 0 || state->socket < 0)
+		return listed <= 0 ? listed : state->socket;
+	for (size_t i = 0; i < ARRAY_SIZE(tables) && r == 0; i++) {
+		if (listed & 1 << i)
+			r = read_table(inquiry, state->socket, protocol, tables[i]);
+		if (r == -ENOENT) {
+			state->missing |= 1U << i;
+			r = 0;
+		}
 	}
 	return r;
 }
 
-int legacy_in_use(struct legacy *legacy, int netns, int family)
+static int read_families(const struct inquiry *inquiry, struct legacy *legacy, int family)
 {
-	int r = family_in_use(&legacy->families[0], &protocols[0], netns);
-
 	/* An AF_INET6 socket can reach both families. */
-	return r == 0 && family == AF_INET6
-		       ? family_in_use(&legacy->families[1], &protocols[1], netns)
-		       : r;
+	return read_family(inquiry, legacy, 0)
+		       ?: family == AF_INET6 ? read_family(inquiry, legacy, 1)
+					     : 0;
+}
+
+int legacy_in_use(struct legacy *legacy, int netns, int family, unsigned int *unloaded)
+{
+	struct ruleset ruleset = { 0 };
+	int r = read_families(&(struct inquiry){ netns, EMPTY_SIZE_MAX, &ruleset, unloaded },
+			      legacy, family);
+
+	if (r == -E2BIG || r == -EINTR || ruleset.filters)
+		r = 1;
+	ruleset_clear(&ruleset);
+	return r;
+}
+
+int legacy_load(struct legacy *legacy, int netns, struct ruleset *ruleset)
+{
+	return read_families(
+		&(struct inquiry){ netns, SIZE_MAX_READ, ruleset, &(unsigned int){ 0 } }, legacy,
+		AF_INET6);
+}
+
+bool legacy_is_change(int level, int name)
+{
+	return (level == IPPROTO_IP || level == IPPROTO_IPV6) && name == IPT_SO_SET_REPLACE;
+}
+
+void legacy_init(struct legacy *legacy)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(legacy->families); i++)
+		legacy->families[i] = (struct legacy_family){ .names = -1, .socket = -1 };
 }
 
 void legacy_clear(struct legacy *legacy)
 {
-	fd_drop(&legacy->families[0].fd);
-	fd_drop(&legacy->families[1].fd);
+	for (size_t i = 0; i < ARRAY_SIZE(legacy->families); i++) {
+		fd_drop(&legacy->families[i].names);
+		fd_drop(&legacy->families[i].socket);
+	}
 }

@@ -9,7 +9,7 @@
 
 union netlink_request {
 	struct nlmsghdr header;
-	char room[256];
+	char room[640]; /* two names of nftables fit */
 };
 
 /* Takes *@fd, which may be a negative errno. */

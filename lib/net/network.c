@@ -10,8 +10,15 @@
 
 #define NESTED_MAX 128
 
-/* Routes tend to change by the dozen. */
-#define SETTLE_TIME (20 * MSEC)
+/* Routes tend to change by the dozen, and a connection should not end for a state in between. */
+#define SETTLE_TIME (30 * MSEC)
+#define DELAYS_MAX 4
+
+static void upset(struct network *network)
+{
+	network->upset = network->restless = true;
+	timer_start(network->loop, &network->settle, SETTLE_TIME);
+}
 
 /* The kernel queues a notice before the call that makes the change returns. */
 static void take_notices(struct network *network)
@@ -22,8 +29,12 @@ static void take_notices(struct network *network)
 	do {
 		count = epoll_wait(network->notices, events, ARRAY_SIZE(events), 0);
 		for (int i = 0; i < count; i++)
-			view_drain(events[i].data.ptr);
-		network->generation += count > 0;
+			if (view_drain(events[i].data.ptr))
+				upset(network);
+		if (count > 0) {
+			network->generation++;
+			timer_start(network->loop, &network->settle, SETTLE_TIME);
+		}
 	} while (count == ARRAY_SIZE(events));
 }
 
@@ -52,25 +63,34 @@ struct ip network_address(struct network *network, int family)
 	return network->address[family_index(family)];
 }
 
-int network_refresh(struct network *network, struct view *view)
+static int refresh(struct network *network, struct view *view)
 {
-	bool was_stale;
+	struct view *own = network->own;
 	int r;
 
 	take_notices(network);
-	was_stale = view->stale;
-	view->used = true;
 	r = view_refresh(view);
-	if (r == 0 && was_stale && view == network->own)
+	/* A nested namespace's question may have had it read, too. */
+	if (own && !network->is_host && !own->stale && network->shared != own->readings) {
+		network->shared = own->readings;
 		share_addresses(network);
+	}
 	return r;
 }
 
-/* The address is needed even if the container never makes a call: UDP is relayed to it. */
-static void on_changed(struct watch *watch, uint32_t events)
+int network_refresh(struct network *network, struct view *view)
 {
-	struct network *network = container_of(watch, struct network, changed);
+	network->asked = view->used = true;
+	return refresh(network, view);
+}
 
+/* The address is needed even if the container never makes a call: UDP is relayed to it. */
+static void on_notified(struct watch *watch, uint32_t events)
+{
+	struct network *network = container_of(watch, struct network, notified);
+
+	take_notices(network);
+	network->restless = false;
 	timer_start(network->loop, &network->settle, SETTLE_TIME);
 }
 
@@ -82,10 +102,39 @@ static void on_settled(struct timer *timer)
 		network_attach(network, network->pid, fd_take(&network->pending));
 		return;
 	}
-	if (network_refresh(network, network->own) < 0)
+	if (refresh(network, network->own) < 0) {
 		timer_start(network->loop, timer, SEC);
-	loop_modify(network->loop, network->own->notices[0].fd, EPOLLIN | EPOLLONESHOT,
-		    &network->changed);
+	} else if (network->restless && network->delays++ < DELAYS_MAX) {
+		network->restless = false;
+		timer_start(network->loop, timer, SETTLE_TIME);
+		return;
+	} else if (network->upset) {
+		network->upset = false;
+		network->delays = 0;
+		network->epoch++;
+		network->changed(network);
+	}
+	loop_modify(network->loop, network->notices, EPOLLIN | EPOLLONESHOT, &network->notified);
+}
+
+static void on_expected(struct timer *timer)
+{
+	upset(container_of(timer, struct network, expected));
+}
+
+/* The call has yet to run, and may be slow to. */
+void network_expect_change(struct network *network)
+{
+	if (!network->own || network->is_host)
+		return;
+	upset(network);
+	timer_stop(&network->expected);
+	timer_start(network->loop, &network->expected, SEC);
+}
+
+static void on_silence(struct silence *silence)
+{
+	upset(container_of(silence, struct network, silence));
 }
 
 static void drop_view(struct network *network, struct view *view)
@@ -125,8 +174,13 @@ static void on_tidy(struct timer *timer)
 void network_init(struct network *network)
 {
 	network->notices = network->pending = -1;
-	network->generation = 1;
-	network->changed.ready = on_changed;
+	network->generation = network->epoch = 1;
+	/* An earlier supervisor may have left connections open. */
+	network->asked = true;
+	network->silence = (struct silence){ network->loop, on_silence };
+	silence_init(&network->silence);
+	network->notified.ready = on_notified;
+	network->expected.expired = on_expected;
 	network->settle.expired = on_settled;
 	network->tidy.expired = on_tidy;
 	network->settings.source[0] = network->address[0] = ip_any(AF_INET);
@@ -142,6 +196,7 @@ void network_clear(struct network *network)
 	fd_drop(&network->notices);
 	fd_drop(&network->pending);
 	free(network->answers);
+	silence_clear(&network->silence);
 	subnets_clear(&network->settings.ignored);
 	pthread_mutex_destroy(&network->lock);
 }
@@ -173,8 +228,7 @@ static int open_views(struct network *network)
 	r = network_add_view(network, &network->pending, &network->own);
 	if (r < 0)
 		return r;
-	loop_add(network->loop, network->own->notices[0].fd, EPOLLIN | EPOLLONESHOT,
-		 &network->changed);
+	loop_add(network->loop, network->notices, EPOLLIN | EPOLLONESHOT, &network->notified);
 	if (network_refresh(network, network->own) < 0)
 		timer_start(network->loop, &network->settle, SEC);
 	network->attached(network);
@@ -191,7 +245,7 @@ void network_attach(struct network *network, pid_t pid, int netns)
 	network->pending = netns < 0 ? proc_open("%d/ns/net", pid) : netns;
 	/* A runtime's process is undumpable until it has become the program. */
 	if (network->pending == -EACCES || is_shortage(network->pending))
-		timer_start(network->loop, &network->settle, 10 * SETTLE_TIME);
+		timer_start(network->loop, &network->settle, 200 * MSEC);
 	if (network->own)
 		fd_drop(&network->pending);
 	if (fstat(network->pending, &info) < 0)

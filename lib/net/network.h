@@ -6,6 +6,7 @@
 #include "base/loop.h"
 #include "base/subnets.h"
 #include "net/netns.h"
+#include "net/silence.h"
 #include "net/survey.h"
 #include "report/report.h"
 
@@ -21,6 +22,7 @@ struct network {
 	struct loop *loop;
 	struct reporter *reporter;
 	void (*attached)(struct network *network); /* @own has been set */
+	void (*changed)(struct network *network);  /* open connections may have lost their way */
 	struct network_settings settings;
 
 	pthread_mutex_t lock;
@@ -36,9 +38,17 @@ struct network {
 
 	uint64_t generation;
 	struct remembered *answers;
+	struct tracking tracking;
+	struct silence silence;
 
-	struct watch changed;
-	struct timer settle, tidy;
+	uint64_t shared; /* the reading of @own that @address is from */
+	uint64_t epoch;	 /* counts the calls of @changed, from 1 */
+	bool asked;	 /* a host socket may have been handed out since the last of those */
+	bool upset;	 /* one is due */
+	bool restless;	 /* there has been a further change since @settle was started */
+	int delays;
+	struct watch notified;
+	struct timer settle, tidy, expected;
 	struct spares spares[2][2]; /* by family, and TCP or UDP */
 };
 
@@ -80,6 +90,29 @@ struct answer network_ask_client(struct network *network, const struct endpoint 
 
 /* Whether @view may have host sockets at all. */
 enum b4ns_reason network_restriction(struct network *network, struct view *view);
+
+/* Whether the container has a netfilter rule or IPsec policy, Docker's for DNS aside; true if in doubt. */
+bool network_has_rules(struct network *network);
+
+/* Whether the rules and routes on the way would let a new connection to @to pass. */
+bool network_passes(struct network *network, struct view *view, const struct endpoint *to);
+
+/* An open connection on a host socket. */
+struct connection {
+	struct journey journey;
+	bool may_be_nearby; /* see decide_carried() */
+	bool is_connecting;
+	int device; /* its seal, or 0 */
+	struct endpoint real_peer;
+	struct ip real_source;
+};
+
+/* Whether it may go on. It does if we cannot tell for lack of resources. */
+bool network_still_carries(struct network *network, struct view *view,
+			   const struct connection *connection);
+
+/* Legacy iptables is about to change, of which no notice will come. */
+void network_expect_change(struct network *network);
 
 int network_ask_host(struct network *network, const struct endpoint *to, struct host_route *ret);
 

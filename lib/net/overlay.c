@@ -39,7 +39,8 @@ static enum b4ns_reason cross(struct network *network, struct view *view, uint16
 {
 	struct survey survey;
 	const struct hop *pod = &survey.facts.hops[0], *node = pod + 1;
-	int r = network_refresh(network, view) ?: survey_take(network, view, remote, NULL, &survey);
+	int r = network_refresh(network, view)
+			?: survey_take(network, view, &(struct journey){ *remote }, &survey);
 
 	if (r != 0)
 		return reason_of_error(r);
@@ -47,8 +48,6 @@ static enum b4ns_reason cross(struct network *network, struct view *view, uint16
 		return B4NS_REASON_IGNORED;
 	if (pod->next != NEXT_NAMESPACE || survey.facts.n_hops < 2)
 		return B4NS_REASON_OTHER_DEVICE;
-	if (node->firewall)
-		return B4NS_REASON_FIREWALL;
 	/* Cilium's policies, for one, are programs on the devices. */
 	if (node->restricts || pod->restricts)
 		return B4NS_REASON_RESTRICTED;
@@ -64,11 +63,10 @@ static enum b4ns_reason cross(struct network *network, struct view *view, uint16
 }
 
 /* A connection that is masqueraded would show the server another client. */
-static enum b4ns_reason judge(const struct crossing *crossing, const struct transit *transit)
+static enum b4ns_reason judge(const struct crossing *crossing, struct transit transit)
 {
-	return ruleset_judge(&crossing->node->ruleset, transit) == PASSAGE_OPEN
-		       ? B4NS_REASON_NONE
-		       : B4NS_REASON_FIREWALL;
+	return view_judge(crossing->node, transit) == PASSAGE_OPEN ? B4NS_REASON_NONE
+								   : B4NS_REASON_FIREWALL;
 }
 
 enum b4ns_reason overlay_judge_departure(struct network *network, struct view *view,
@@ -79,8 +77,11 @@ enum b4ns_reason overlay_judge_departure(struct network *network, struct view *v
 
 	*client = crossing.pod;
 	return reason
-		       ?: judge(&crossing, &(struct transit){ crossing.pod, *server, crossing.inner,
-							      crossing.overlay });
+		       ?: judge(&crossing, (struct transit){ IPPROTO_TCP,
+							     { crossing.pod },
+							     *server,
+							     crossing.inner,
+							     crossing.overlay });
 }
 
 enum b4ns_reason overlay_judge_arrival(struct network *network, const struct endpoint *client,
@@ -92,6 +93,9 @@ enum b4ns_reason overlay_judge_arrival(struct network *network, const struct end
 	if (!reason && !ip_equal(&crossing.pod, &server->ip))
 		return B4NS_REASON_OTHER_DEVICE;
 	return reason
-		       ?: judge(&crossing, &(struct transit){ client->ip, *server, crossing.overlay,
-							      crossing.inner });
+		       ?: judge(&crossing, (struct transit){ IPPROTO_TCP,
+							     { client->ip },
+							     *server,
+							     crossing.overlay,
+							     crossing.inner });
 }

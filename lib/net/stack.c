@@ -1,98 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/stack.h"
 
+#include <fcntl.h>
 #include <net/if.h>
+#include <stdio.h>
+#include <sys/vfs.h>
 
 #include <linux/if_tun.h>
+#include <linux/magic.h>
 
 #include "base/kernel.h"
 #include "base/proc.h"
-#include "base/text.h"
 
 #define ARGUMENTS_SIZE 65536
-
-/* Whether @argument is this option, alone or with its value attached. */
-static bool is_option(const char *argument, const char *name)
-{
-	size_t length = strlen(name);
-
-	return strncmp(argument, name, length) == 0 &&
-	       (!argument[length] || argument[length] == '=' || length == 2);
-}
-
-/* slirp4netns also takes a device's name. */
-static void read_source(struct stack *stack, const char *value)
-{
-	struct ip ip;
-
-	if (ip_parse(value, &ip))
-		stack->source[family_index(ip_family(&ip))] = ip;
-	else
-		stack->declines[0] = stack->declines[1] = true;
-}
-
-static void read_slirp_option(struct stack *stack, const char *option, const char *value)
-{
-	struct prefix network;
-
-	if (is_option(option, "--outbound-addr") || is_option(option, "--outbound-addr6"))
-		read_source(stack, value);
-	if (is_option(option, "--cidr") && prefix_parse(value, &network)) {
-		stack->gateway = network.ip;
-		stack->gateway.bytes[15] += 2;
-	}
-}
-
-static void read_pasta_option(struct stack *stack, const char *option, const char *value)
-{
-	static const char *const translating[] = { "--dns-forward", "--map-guest-addr",
-						   "--map-host-loopback" };
-	bool both = is_option(option, "--no-tcp") || is_option(option, "--splice-only");
-	struct ip ip;
-
-	stack->declines[0] |= both || is_option(option, "-6") || is_option(option, "--ipv6-only") ||
-			      is_option(option, "--outbound-if4");
-	stack->declines[1] |= both || is_option(option, "-4") || is_option(option, "--ipv4-only") ||
-			      is_option(option, "--outbound-if6");
-	if (is_option(option, "-o") || is_option(option, "--outbound"))
-		read_source(stack, value);
-	stack->maps_gateway &= !is_option(option, "--no-map-gw");
-	for (size_t i = 0; i < ARRAY_SIZE(translating); i++) {
-		if (!is_option(option, translating[i]) || !ip_parse(value, &ip))
-			continue;
-		if (stack->n_special < STACK_SPECIAL_MAX)
-			stack->special[stack->n_special++] = ip;
-		else
-			stack->declines[0] = stack->declines[1] = true;
-	}
-}
-
-pid_t stack_read_arguments(struct stack *ret, enum stack_kind kind, const char *arguments,
-			   size_t size)
-{
-	const char *end = arguments + size, *next;
-	unsigned long pid = 0;
-	bool ipv6 = false;
-
-	*ret = (struct stack){ kind, .maps_gateway = true,
-			       .gateway = ip_from_data(AF_INET, "\12\0\2\2") };
-	for (const char *argument = arguments; argument < end; argument = next) {
-		const char *attached = strchr(argument, '='), *value;
-
-		next = argument + strlen(argument) + 1;
-		value = attached ? attached + 1 : next < end ? next : "";
-		/* pasta ends with the pid, and slirp4netns with the pid and the device. */
-		if (next >= end || (kind == STACK_SLIRP && next + strlen(next) + 1 >= end))
-			text_to_number(argument, INT32_MAX, &pid);
-		ipv6 |= is_option(argument, "-6") || is_option(argument, "--enable-ipv6");
-		if (kind == STACK_SLIRP)
-			read_slirp_option(ret, argument, value);
-		else
-			read_pasta_option(ret, argument, value);
-	}
-	ret->declines[1] |= kind == STACK_SLIRP && !ipv6;
-	return pid;
-}
 
 struct search {
 	stack_fn wanted;
@@ -104,7 +24,7 @@ struct search {
 	} * candidates;
 	size_t n_candidates;
 
-	pid_t pid;
+	pid_t pid, parent;
 	int tap;
 };
 
@@ -114,17 +34,23 @@ static int note_candidate(void *userdata, int pid)
 	struct candidate *candidate;
 	char name[32];
 	int r = proc_read(name, sizeof(name), "%d/comm", pid);
-	bool slirp = strcmp(name, "slirp4netns\n") == 0;
+	enum stack_kind kind;
 
 	if (is_shortage(r))
 		return r;
+	if (strcmp(name, "slirp4netns\n") == 0)
+		kind = STACK_SLIRP;
 	/* pasta is a link to passt, and starts itself anew as passt.avx2 or pasta.avx2. */
-	if (!slirp && strncmp(name, "pasta", 5) != 0 && strncmp(name, "passt", 5) != 0)
+	else if (strncmp(name, "pasta", 5) == 0 || strncmp(name, "passt", 5) == 0)
+		kind = STACK_PASTA;
+	else if (strcmp(name, "rootlesskit\n") == 0)
+		kind = STACK_GVISOR;
+	else
 		return 0;
 	candidate = ARRAY_APPEND(search->candidates, search->n_candidates);
 	if (!candidate)
 		return -ENOMEM;
-	*candidate = (struct candidate){ pid, slirp ? STACK_SLIRP : STACK_PASTA };
+	*candidate = (struct candidate){ pid, kind };
 	return 0;
 }
 
@@ -144,33 +70,84 @@ static int fetch_tap(void *userdata, int number)
 	return search->tap < 0 ? search->tap : 1;
 }
 
+static int fetch_childs_tap(void *userdata, int pid)
+{
+	struct search *search = userdata;
+	unsigned long long parent;
+	int r;
+
+	if (!proc_status(pid, "PPid:", 10, &parent) || (pid_t)parent != search->parent)
+		return 0;
+	search->pid = pid;
+	r = proc_for_each_fd(pid, fetch_tap, search);
+	return r > 0 || is_shortage(r) ? r : 0;
+}
+
+/* Only what is a namespace is opened for real: a path may also lead to a device or a FIFO. */
+static int open_namespace(const char *folder, const char *path)
+{
+	scoped_free char *whole = NULL;
+	struct statfs system;
+	scoped_fd fd = -1;
+
+	if (asprintf(&whole, "%s/%s", folder, path) < 0) {
+		whole = NULL;
+		return -ENOMEM;
+	}
+	fd = checked(open(whole, O_PATH | O_CLOEXEC));
+	if (fd < 0)
+		return fd;
+	if (fstatfs(fd, &system) < 0 || system.f_type != NSFS_MAGIC)
+		return -ENOENT;
+	return proc_open("thread-self/fd/%d", fd);
+}
+
+/* The path means something in the program's mount namespace, which is ours if we may not enter it. */
+static int open_target(const struct candidate *candidate, const struct stack_target *target)
+{
+	const char *path = target->path;
+	char folder[32];
+	int r;
+
+	if (!path)
+		return target->pid ? proc_open("%d/ns/net", target->pid) : -ENOENT;
+	if (candidate->kind == STACK_PASTA && !strchr(path, '/'))
+		return open_namespace("/run/netns", path);
+	snprintf(folder, sizeof(folder), "/proc/%d/%s", candidate->pid,
+		 path[0] == '/' ? "root" : "cwd");
+	r = open_namespace(folder, path);
+	return r >= 0 || is_shortage(r) || path[0] != '/' ? r : open_namespace("", path);
+}
+
 static int examine(struct search *search, const struct candidate *candidate, char *arguments)
 {
 	struct ifreq device = { 0 };
+	struct stack_target target;
 	scoped_fd netns = -1;
 	scoped_fd tap = -1;
 	unsigned long long uid;
 	struct stack stack;
-	pid_t target;
 	int r;
 
 	if (proc_inode("%d/net/dev", candidate->pid) != search->host)
 		return 0;
 	r = proc_read(arguments, ARGUMENTS_SIZE, "%d/cmdline", candidate->pid);
-	if (r <= 0 || r == ARGUMENTS_SIZE - 1)
+	if (r <= 0 || r == ARGUMENTS_SIZE - 1 ||
+	    !stack_read_arguments(&stack, &target, candidate->kind, arguments, r))
 		return is_shortage(r) ? r : 0;
-	target = stack_read_arguments(&stack, candidate->kind, arguments, r);
 
-	search->pid = candidate->pid;
-	r = proc_for_each_fd(candidate->pid, fetch_tap, search);
+	search->pid = search->parent = candidate->pid;
+	/* RootlessKit's child reads the tap, and passes its packets up to the parent. */
+	r = candidate->kind == STACK_GVISOR ? proc_for_each_process(fetch_childs_tap, search)
+					    : proc_for_each_fd(candidate->pid, fetch_tap, search);
 	if (r > 0) {
 		tap = search->tap;
 		r = netns = checked(ioctl(tap, TUNGETIFF, &device))
 				    ?: checked(ioctl(tap, TUNGETDEVNETNS));
-	} else if ((r == -EACCES || r == -EPERM) && target &&
-		   proc_status(candidate->pid, "Uid:", 10, &uid) && uid == getuid()) {
+	} else if ((r == -EACCES || r == -EPERM) && proc_status(candidate->pid, "Uid:", 10, &uid) &&
+		   uid == getuid()) {
 		/* pasta makes itself undumpable, and Yama can hide either. */
-		r = netns = proc_open("%d/ns/net", target);
+		r = netns = open_target(candidate, &target);
 	}
 	if (netns < 0)
 		return is_shortage(r) ? r : 0;

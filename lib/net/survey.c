@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "net/hostroute.h"
 #include "net/network.h"
 
 struct inquiry {
@@ -108,42 +109,10 @@ static int find_way(struct network *network, struct view *view, const struct dev
 	return 0;
 }
 
-int survey_host(struct network *network, const struct endpoint *to, const struct ip *source,
-		struct host_route *ret)
-{
-	struct view *host = network->host;
-	struct route_query query = { *to, source };
-	const struct device_address *own;
-	const struct device *device;
-	struct route route, entry;
-	int r = view_refresh(host) ?: route_look_up(host->rtnl, &query, &route);
-
-	*ret = (struct host_route){ ROUTE_NONE };
-	if (r != 0)
-		return r;
-	ret->route = route.type;
-	ret->source = source ? *source : route.source;
-	if (route.type == ROUTE_LOCAL) {
-		own = devices_find_address(&host->devices, &to->ip);
-		ret->device = own ? own->device : 0;
-	} else if (route.type == ROUTE_UNICAST) {
-		query.whole_entry = true;
-		r = route_look_up(host->rtnl, &query, &entry);
-		ret->device = route.device;
-		ret->on_link = !route.has_gateway;
-		ret->ambiguous = entry.multipath ||
-				 devices_on_subnet(&host->devices, source ?: &route.source,
-						   route.device, true);
-	}
-	device = devices_find(&host->devices, ret->device);
-	ret->ambiguous |= !device || device->kind == DEVICE_LOOPBACK;
-	return r;
-}
-
 struct hop survey_restrictions(const struct view *view)
 {
 	return (struct hop){
-		.firewall = view->ruleset.filters || view->unreadable_rules || view->has_ipsec,
+		.firewall = view->ruleset.filters || view->rules_error || view->has_ipsec,
 		.restricts = view->routes.restricts,
 		.has_default = view->routes.has_default,
 	};
@@ -151,6 +120,7 @@ struct hop survey_restrictions(const struct view *view)
 
 /* The packet as it enters a namespace. */
 struct traveller {
+	const struct journey *journey;
 	struct view *view;
 	struct route_query query;
 	struct ip from;
@@ -221,16 +191,62 @@ static int arrive_at_stack(const struct view *view, const struct route *route, s
 			   struct hop *hop)
 {
 	const struct stack *stack = &facts->stack;
-	int r = stack->kind == STACK_SLIRP ? 0 : is_default_gateway(view, &facts->destination);
+	int r = stack_has_own_subnet(stack) ? 0 : is_default_gateway(view, &facts->destination);
 
 	hop->is_gateway =
 		r > 0 || (route->has_gateway && ip_equal(&route->gateway, &facts->destination));
 	hop->next = NEXT_STACK;
-	/* slirp4netns answers ARP for its own gateway only. */
-	if (stack->kind == STACK_SLIRP && ip_is_v4(&facts->destination) && route->has_gateway &&
+	/* These answer ARP for their own gateway only. */
+	if (stack_has_own_subnet(stack) && ip_is_v4(&facts->destination) && route->has_gateway &&
 	    !ip_equal(&route->gateway, &stack->gateway))
 		hop->next = NEXT_ELSEWHERE;
 	return MIN(r, 0);
+}
+
+/* A new connection gets no host socket if the container has any rule. An open one has it already. */
+static enum passage pass_first(const struct traveller *traveller, const struct device *out)
+{
+	const struct journey *journey = traveller->journey;
+	const struct view *view = traveller->view;
+	struct endpoint own = { traveller->from, journey->from.port };
+	struct transit transit = { IPPROTO_TCP, own, journey->to, .out = out, .established = true };
+	const struct device_address *address =
+		devices_find_address(&view->devices, &journey->from.ip);
+
+	if (!journey->is_open || ip_is_any(&own.ip))
+		return PASSAGE_OPEN;
+	if (!journey->is_inbound)
+		return view_judge(view, transit);
+	transit = (struct transit){ IPPROTO_TCP, journey->to, own, out, .established = true };
+	if (address && ip_family(&address->prefix.ip) == ip_family(&own.ip)) {
+		transit.to.ip = address->prefix.ip;
+		transit.in = devices_find(&view->devices, address->device) ?: out;
+	}
+	return view_judge(view, transit);
+}
+
+/* An engine's namespace always has rules, so there they are followed. */
+static void pass_through(struct traveller *traveller, const struct device *out, bool leads_out,
+			 struct hop *hop)
+{
+	const struct journey *journey = traveller->journey;
+	const struct view *view = traveller->view;
+	int family = ip_family(&journey->to.ip);
+	const struct device_address *disguise =
+		devices_address_on(&view->devices, out->index, family);
+	struct endpoint own = { traveller->from, journey->from.port };
+	struct transit transit =
+		journey->is_inbound
+			? (struct transit){ IPPROTO_TCP, journey->to, own, out, traveller->in }
+			: (struct transit){ IPPROTO_TCP, own, journey->to, traveller->in, out };
+
+	transit.established = journey->is_open;
+	hop->passage = view_judge(view, transit);
+	hop->restricts |= traveller->shaped;
+	transit.to = (struct endpoint){ ip_any(family) };
+	hop->firewall = leads_out && !journey->is_open && view_judge(view, transit) < PASSAGE_OPEN;
+	if (hop->passage == PASSAGE_MASQUERADED && disguise)
+		traveller->from = disguise->prefix.ip;
 }
 
 static int take_hop(struct network *network, struct traveller *traveller, struct facts *facts,
@@ -245,30 +261,25 @@ static int take_hop(struct network *network, struct traveller *traveller, struct
 	*hop = survey_restrictions(view);
 	hop->route = route.type;
 	out = devices_find(&view->devices, route.device);
-	if (r < 0 || route.type != ROUTE_UNICAST || !out)
+	hop->passage = PASSAGE_OPEN;
+	if (r < 0 || !out)
 		return r;
-	if (traveller->in) {
-		struct transit transit = { traveller->from, traveller->query.to, traveller->in,
-					   out };
-		const struct device_address *address;
-
-		/* Container networks always have rules, so here they are followed. */
-		hop->firewall = view->unreadable_rules || view->has_ipsec;
-		hop->restricts = traveller->shaped;
-		hop->passage = ruleset_judge(&view->ruleset, &transit);
-		address = devices_first_address(&view->devices, ip_family(&traveller->from), false);
-		if (hop->passage == PASSAGE_MASQUERADED && address)
-			traveller->from = address->prefix.ip;
-	}
+	if (!traveller->in)
+		hop->passage = pass_first(traveller, out);
+	if (route.type != ROUTE_UNICAST)
+		return 0;
 	hop->restricts |= out->shaped;
 	hop->on_link = !route.has_gateway ||
 		       devices_on_subnet(&view->devices, &facts->destination, out->index, false);
-	if (hop->on_link && out->kind == DEVICE_VETH && !network->settings.uplink[0])
+	if (hop->on_link && out->kind == DEVICE_VETH && !network->settings.uplink[0] &&
+	    !traveller->journey->to_the_end)
 		return 0;
 
 	r = find_way(network, view, out, &way);
 	if (r < 0)
 		return r;
+	if (traveller->in)
+		pass_through(traveller, out, way.leads != LEADS_NOWHERE, hop);
 	if (way.leads == LEADS_TO_NAMESPACE)
 		return cross(traveller, out, &route, way.parent, hop);
 	if (way.leads == LEADS_TO_STACK) {
@@ -283,11 +294,16 @@ static int take_hop(struct network *network, struct traveller *traveller, struct
 	return 0;
 }
 
-int survey_take(struct network *network, struct view *view, const struct endpoint *to,
-		const uid_t *uid, struct survey *ret)
+int survey_take(struct network *network, struct view *view, const struct journey *journey,
+		struct survey *ret)
 {
+	const struct endpoint *to = &journey->to;
 	const struct ip *source = &network->settings.source[family_index(ip_family(&to->ip))];
-	struct traveller traveller = { view, { *to, .uid = uid } };
+	struct traveller traveller = { journey,
+				       view,
+				       { *to, .uid = journey->uid,
+					 .from_port =
+						 journey->is_inbound ? 0 : journey->from.port } };
 	struct facts *facts = &ret->facts;
 	struct hop *hop;
 	int r;
@@ -296,12 +312,14 @@ int survey_take(struct network *network, struct view *view, const struct endpoin
 	do {
 		ret->views[facts->n_hops] = traveller.view;
 		hop = &facts->hops[facts->n_hops++];
-		r = take_hop(network, &traveller, facts, hop);
+		r = journey->is_open ? view_load_legacy(traveller.view, network->epoch) : 0;
+		r = r ?: take_hop(network, &traveller, facts, hop);
 		if (facts->n_hops == 1)
 			ret->source = traveller.from;
-	} while (r == 0 && hop->next == NEXT_NAMESPACE && !hop->on_link &&
+	} while (r == 0 && hop->next == NEXT_NAMESPACE &&
+		 (journey->to_the_end || (!hop->on_link && !journey->is_inbound)) &&
 		 facts->n_hops < HOPS_MAX);
 	if (r < 0 || hop->next != NEXT_STACK)
 		return r;
-	return survey_host(network, to, ip_is_any(source) ? NULL : source, &facts->host);
+	return host_route_find(network->host, to, ip_is_any(source) ? NULL : source, &facts->host);
 }

@@ -14,12 +14,21 @@ struct survey {
 	struct ip source; /* in the first of them */
 };
 
-int survey_take(struct network *network, struct view *view, const struct endpoint *to,
-		const uid_t *uid, struct survey *ret);
+/* A connection of the container's, as its program sees it. */
+struct journey {
+	struct endpoint to;   /* the peer */
+	struct endpoint from; /* all zeroes if that is left to the kernel */
+	const uid_t *uid;
+	bool is_open, is_inbound;
+	/*
+	 * Follow it into the engine's namespace even if the peer is a sibling, or a client: that of a
+	 * published port is brought in by a forwarder, past the rules for forwarded packets.
+	 */
+	bool to_the_end;
+};
 
-/* The host's part alone. @source is NULL or the address that the socket is bound to. */
-int survey_host(struct network *network, const struct endpoint *to, const struct ip *source,
-		struct host_route *ret);
+int survey_take(struct network *network, struct view *view, const struct journey *journey,
+		struct survey *ret);
 
 /* Those facts of a socket's namespace that hold for all destinations, legacy iptables aside. */
 struct hop survey_restrictions(const struct view *view);

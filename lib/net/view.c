@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/view.h"
 
+#include <linux/filter.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/xfrm.h>
@@ -9,6 +10,9 @@
 
 #include "net/netns.h"
 #include "socket/socket.h"
+
+/* An overflow counts as a change of everything, so this need only hold an ordinary burst. */
+#define NOTICES_SIZE 32768
 
 #define GROUP(number) (1U << ((number)-1))
 
@@ -38,10 +42,27 @@ static int subscribe(struct notices *notices, uint32_t groups, int epoll)
 
 	if (notices->fd == -EPROTONOSUPPORT)
 		return 0;
-	/* One notice says as much as a thousand, and an overflow counts as one. */
-	socket_set(notices->fd, SOL_SOCKET, SO_RCVBUF, 0);
+	socket_set(notices->fd, SOL_SOCKET, SO_RCVBUF, NOTICES_SIZE);
 	return join(notices->fd, groups)
 		       ?: checked(epoll_ctl(epoll, EPOLL_CTL_ADD, notices->fd, &event));
+}
+
+/* We add and remove a route for each relayed client. */
+static void ignore_own_changes(int fd)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct nlmsghdr, nlmsg_type)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htons(RTM_NEWROUTE), 1, 0),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htons(RTM_DELROUTE), 0, 3),
+		BPF_STMT(BPF_LD | BPF_B | BPF_ABS,
+			 NLMSG_HDRLEN + offsetof(struct rtmsg, rtm_protocol)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ROUTE_PROTOCOL_OURS, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
 }
 
 static int open_sockets(struct view *view, int netns, int epoll)
@@ -58,6 +79,8 @@ static int open_sockets(struct view *view, int netns, int epoll)
 		view->notices[i].fd = orders[1 + i].fd;
 		r = r ?: subscribe(&view->notices[i], subjects[i].groups, epoll);
 	}
+	if (netns >= 0)
+		ignore_own_changes(view->notices[0].fd);
 	view->cookie = socket_cookie(orders[0].fd, SO_NETNS_COOKIE);
 	r = r ?: join(orders[0].fd, 0);
 	r = r ?: netlink_adopt(&orders[0].fd, &view->rtnl);
@@ -73,7 +96,8 @@ int view_new(int *netns, int epoll, struct view **ret)
 
 	if (!view)
 		return -ENOMEM;
-	view->netns = view->legacy.families[0].fd = view->legacy.families[1].fd = -1;
+	view->netns = -1;
+	legacy_init(&view->legacy);
 	view->stale = true;
 	for (size_t i = 0; i < ARRAY_SIZE(view->notices); i++)
 		view->notices[i] = (struct notices){ view, -1 };
@@ -95,24 +119,65 @@ void view_free(struct view *view)
 		fd_drop(&view->notices[i].fd);
 	netlink_close(&view->rtnl);
 	devices_clear(&view->devices);
+	route_summary_clear(&view->routes);
 	ruleset_clear(&view->ruleset);
+	ruleset_clear(&view->legacy_rules);
 	legacy_clear(&view->legacy);
 	fd_drop(&view->netns);
 	free(view->ways);
 	free(view);
 }
 
-static void discard_pending(int fd)
+/* Engines add and remove a device for each container, and it has no address. */
+static bool notice_matters(const struct view *view, const struct nlmsghdr *message)
 {
-	/* Bounded, since the container may be making changes as fast as we read. */
-	for (int i = 0; i < 1000 && (recv(fd, NULL, 0, 0) >= 0 || errno == ENOBUFS); i++)
-		continue;
+	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
+
+	switch (message->nlmsg_type) {
+	case RTM_NEWROUTE:
+	case RTM_DELROUTE:
+		return route_notice_matters(message);
+	/* A device that goes down takes its IPv4 routes along, with no notice of theirs. */
+	case RTM_NEWLINK:
+	case RTM_DELLINK:
+		return devices_address_on(&view->devices, link->ifi_index, AF_UNSPEC);
+	/* An address comes and goes with routes. */
+	case RTM_NEWADDR:
+	case RTM_DELADDR:
+	case RTM_NEWNETCONF:
+	case RTM_DELNETCONF:
+	case RTM_NEWQDISC:
+	case RTM_DELQDISC:
+		return false;
+	default:
+		return true;
+	}
 }
 
-void view_drain(struct notices *notices)
+/* @view is NULL if each message matters. */
+static bool discard_pending(int fd, const struct view *view)
 {
-	discard_pending(notices->fd);
-	notices->view->stale = true;
+	union netlink_request start = { 0 };
+	bool matters = false;
+
+	/* Bounded, since the container may be making changes as fast as we read. */
+	for (int i = 0; i < 1000; i++) {
+		int r = checked(recv(fd, &start, sizeof(start), 0));
+
+		if (r < 0 && r != -ENOBUFS)
+			break;
+		start.header.nlmsg_len = MIN(start.header.nlmsg_len, sizeof(start));
+		matters = matters || r < 0 || !view || notice_matters(view, &start.header);
+	}
+	return matters;
+}
+
+bool view_drain(struct notices *notices)
+{
+	struct view *view = notices->view;
+
+	view->stale = true;
+	return discard_pending(notices->fd, notices == view->notices ? view : NULL);
 }
 
 static int on_ipsec_policy(const struct nlmsghdr *message, void *userdata)
@@ -159,9 +224,8 @@ static int load_filters(struct view *view)
 	fd_drop(&orders[0].fd);
 	fd_drop(&orders[1].fd);
 
-	/* Too many rules, or a change under way, of which a notice will follow. */
-	view->unreadable_rules = r == -E2BIG || r == -EINTR;
-	return view->unreadable_rules ? 0 : r;
+	view->rules_error = r == -E2BIG || r == -EINTR ? r : 0;
+	return view->rules_error ? 0 : r;
 }
 
 /* What was found behind a device holds while the device runs. What was not may have come since. */
@@ -180,19 +244,54 @@ static void prune_ways(struct view *view)
 
 int view_refresh(struct view *view)
 {
-	int rtnl = mnl_socket_get_fd(view->rtnl), r;
 	bool is_host = view->netns < 0;
+	int r;
 
-	if (!view->stale)
+	if (!view->stale && (!view->ruleset.expiry || time_now() < view->ruleset.expiry))
 		return 0;
-	r = devices_load(&view->devices, rtnl, !is_host);
+	view->stale = true;
+	r = devices_load(&view->devices, view->rtnl, !is_host);
 	if (r < 0) {
-		discard_pending(rtnl);
+		discard_pending(mnl_socket_get_fd(view->rtnl), NULL);
 		return r;
 	}
 	prune_ways(view);
+	r = route_summarize(view->rtnl, !is_host, &view->routes);
 	if (!is_host)
-		r = route_summarize(view->rtnl, &view->routes) ?: load_filters(view);
+		r = r ?: load_filters(view);
 	view->stale = r < 0;
+	view->readings++;
 	return r;
+}
+
+int view_load_legacy(struct view *view, uint64_t epoch)
+{
+	int r;
+
+	if (view->legacy_epoch == epoch)
+		return 0;
+	ruleset_clear(&view->legacy_rules);
+	r = legacy_load(&view->legacy, view->netns, &view->legacy_rules);
+	if (r < 0)
+		ruleset_clear(&view->legacy_rules);
+	view->legacy_epoch = r < 0 ? 0 : epoch;
+	return r;
+}
+
+enum passage view_judge(const struct view *view, struct transit transit)
+{
+	int family = ip_family(&transit.to.ip);
+	const struct device_address *address =
+		transit.out ? devices_address_on(&view->devices, transit.out->index, family) : NULL;
+	enum passage passage, legacy = PASSAGE_OPEN;
+
+	if (view->rules_error || view->has_ipsec)
+		return PASSAGE_UNSURE;
+	transit.routes = &view->routes;
+	transit.disguise = address ? address->prefix.ip : transit.from.ip;
+	passage = ruleset_judge(&view->ruleset, &transit);
+	/* A new connection is refused for any rule of that kind, by the question that each one asks. */
+	if (transit.established)
+		legacy = ruleset_judge(&view->legacy_rules, &transit);
+	return MIN(passage, legacy) < PASSAGE_OPEN ? MIN(passage, legacy) : MAX(passage, legacy);
 }

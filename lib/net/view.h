@@ -23,7 +23,7 @@ struct way_out {
 
 struct view {
 	struct list link;
-	int netns; /* -1 for the host, of which only routes, devices and addresses are read */
+	int netns; /* -1 for the host, of which only policy rules, devices and addresses are read */
 	ino_t inode;
 	uint64_t cookie;
 	bool nested, used;
@@ -34,12 +34,16 @@ struct view {
 		int fd;
 	} notices[3];
 	bool stale;
+	uint64_t readings; /* how often it has been read */
 
 	struct devices devices;
 	struct route_summary routes;
 	struct ruleset ruleset;
-	bool unreadable_rules, has_ipsec;
+	int rules_error; /* -E2BIG, or -EINTR during a change of which a notice will follow */
+	bool has_ipsec;
 	struct legacy legacy;
+	struct ruleset legacy_rules; /* only after view_load_legacy() */
+	uint64_t legacy_epoch;
 	struct way_out *ways;
 	size_t n_ways;
 };
@@ -48,7 +52,14 @@ struct view {
 int view_new(int *netns, int epoll, struct view **ret);
 void view_free(struct view *view);
 
-void view_drain(struct notices *notices);
+/* Returns whether the change can matter to a connection that is open. */
+bool view_drain(struct notices *notices);
 
 /* Reads the namespace again if it has changed. */
 int view_refresh(struct view *view);
+
+/* Reads the rules of legacy iptables, unless that was done with the same @epoch. */
+int view_load_legacy(struct view *view, uint64_t epoch);
+
+/* What the rules of both kinds do to a connection. This fills in its routes and disguise. */
+enum passage view_judge(const struct view *view, struct transit transit);

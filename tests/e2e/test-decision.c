@@ -329,6 +329,34 @@ SCENARIO(legacy_iptables_counts_where_proc_hides_it, .maps_users_late = true)
 	assert_slow(FAR4, B4NS_REASON_FIREWALL);
 }
 
+static void list_legacy_tables(void)
+{
+	shell_at(CONTAINER, "for t in filter nat mangle raw; do iptables-legacy -t $t -nL\n"
+			    "ip6tables-legacy -t $t -nL; done >/dev/null; iptables-legacy -N idle");
+	assert_dials_fast(FAR4);
+	assert_dials_fast(FAR6);
+	shell_at(CONTAINER, "iptables-legacy -t raw -P OUTPUT DROP");
+	assert_slow(FAR4, B4NS_REASON_FIREWALL);
+	shell_at(CONTAINER, "iptables-legacy -t raw -P OUTPUT ACCEPT");
+	assert_dials_fast(FAR4);
+}
+
+SCENARIO(tables_without_rules_are_no_firewall)
+{
+	shell_at(CONTAINER, NFT_CHAIN("input", "policy accept") "; iptables-nft -N idle");
+	list_legacy_tables();
+}
+
+SCENARIO(tables_without_rules_are_no_firewall_where_proc_hides_them, .maps_users_late = true)
+{
+	list_legacy_tables();
+}
+
+SCENARIO(abbreviated_option_of_the_uplink_counts, .on = PASTA, .uplink_options = "--no-map --no-tc")
+{
+	assert_slow(FAR4, B4NS_REASON_UPLINK_OPTIONS);
+}
+
 SCENARIO(legacy_ip6tables_counts)
 {
 	assert_dials_fast(FAR6);

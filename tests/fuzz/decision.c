@@ -35,7 +35,7 @@ static void take_facts(struct input *input, struct facts *facts)
 		hop->restricts = take(input, 2);
 		hop->has_default = take(input, 2);
 		hop->route = take(input, 4);
-		hop->passage = take(input, 3);
+		hop->passage = take(input, 4);
 		hop->on_link = take(input, 2);
 		hop->is_gateway = take(input, 2);
 		hop->next = take(input, 4);
@@ -44,7 +44,10 @@ static void take_facts(struct input *input, struct facts *facts)
 	facts->host.device = (int)take(input, 3);
 	facts->host.on_link = take(input, 2);
 	facts->host.ambiguous = take(input, 2);
-	facts->stack.kind = take(input, 3);
+	facts->host.multipath = take(input, 2);
+	facts->host.has_detour = take(input, 2);
+	facts->host.is_tunnel = take(input, 2);
+	facts->stack.kind = take(input, 4);
 	facts->stack.maps_gateway = take(input, 2);
 	for (int i = 0; i < 2; i++)
 		facts->stack.declines[i] = take(input, 2);
@@ -59,7 +62,7 @@ static void require_open_way(const struct facts *facts)
 
 		require(i < facts->n_hops && hop->route == ROUTE_UNICAST);
 		require(!hop->firewall && !hop->restricts);
-		require(i == 0 || hop->passage != PASSAGE_BLOCKED);
+		require(i == 0 || hop->passage >= PASSAGE_OPEN);
 		if (hop->next == NEXT_STACK) {
 			require(i == 0 || hop->passage == PASSAGE_MASQUERADED);
 			require(!hop->is_gateway || !facts->stack.maps_gateway);
@@ -87,5 +90,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	require(!facts.stack.declines[!ip_is_v4(to)]);
 	require(!facts.stack.n_special || !ip_equal(&facts.stack.special[0], to));
 	require(facts.host.device > 0 && !facts.host.ambiguous && facts.host.route != ROUTE_NONE);
+	require(!facts.host.multipath && !facts.host.has_detour && !facts.host.is_tunnel);
 	return 0;
 }

@@ -127,7 +127,9 @@ static void namespace_in_the_middle_must_pass_the_connection_on(void **state)
 	assert_decides(on_bridge, f.hops[1].route = ROUTE_NONE, INTERNAL_NETWORK);
 	assert_decides(on_bridge, f.hops[1].route = ROUTE_LOCAL, OTHER_NETWORK);
 	assert_decides(on_bridge, f.hops[1].passage = PASSAGE_OPEN, INTERNAL_NETWORK);
-	assert_decides(on_bridge, f.hops[1].passage = PASSAGE_BLOCKED, FIREWALL);
+	assert_decides(on_bridge, f.hops[1].passage = PASSAGE_CLOSED, FIREWALL);
+	assert_decides(on_bridge, f.hops[1].passage = PASSAGE_UNSURE, FIREWALL);
+	assert_decides(on_bridge, f.hops[1].firewall = true, FIREWALL);
 	assert_decides(on_bridge, f.hops[1].restricts = true, RESTRICTED);
 }
 
@@ -136,39 +138,9 @@ static void hosts_route_must_name_one_device(void **state)
 	assert_decides(on_slirp, f.host.route = ROUTE_NONE, HOST_ROUTE);
 	assert_decides(on_slirp, f.host.device = 0, HOST_ROUTE);
 	assert_decides(on_slirp, f.host.ambiguous = true, HOST_ROUTE);
-}
-
-#define read_arguments(stack, kind, text) stack_read_arguments(stack, kind, text, sizeof(text) - 1)
-
-static void slirp4netns_command_line_is_read(void **state)
-{
-	struct ip gateway = ip("10.9.0.2");
-	struct stack stack;
-
-	assert_int_equal(read_arguments(&stack, STACK_SLIRP,
-					"slirp4netns\0--cidr=10.9.0.0/24\0--mtu\0"
-					"1500\0"
-					"42\0tap0\0"),
-			 42);
-	assert_true(ip_equal(&stack.gateway, &gateway));
-	assert_true(!stack.declines[0] && stack.declines[1]);
-	read_arguments(&stack, STACK_SLIRP, "slirp4netns\0--enable-ipv6\0/run/netns/x\0tap0\0");
-	assert_false(stack.declines[1]);
-}
-
-static void pasta_command_line_is_read(void **state)
-{
-	struct ip resolver = ip("198.51.100.53");
-	struct stack stack;
-
-	read_arguments(&stack, STACK_PASTA,
-		       "pasta\0--dns-forward\0"
-		       "198.51.100.53\0-4\0");
-	assert_int_equal(stack.n_special, 1);
-	assert_true(ip_equal(&stack.special[0], &resolver));
-	assert_true(stack.maps_gateway && !stack.declines[0] && stack.declines[1]);
-	read_arguments(&stack, STACK_PASTA, "pasta\0--no-map-gw\0--no-tcp\0");
-	assert_true(!stack.maps_gateway && stack.declines[0] && stack.declines[1]);
+	assert_decides(on_slirp, f.host.multipath = true, HOST_ROUTE);
+	assert_decides(on_slirp, f.host.has_detour = true, HOST_ROUTE);
+	assert_decides(on_slirp, f.host.is_tunnel = true, HOST_ROUTE);
 }
 
 static void set_of_subnets_agrees_with_a_plain_search(void **state)
@@ -228,8 +200,6 @@ int main(void)
 		cmocka_unit_test(any_restriction_keeps_every_host_socket_out),
 		cmocka_unit_test(namespace_in_the_middle_must_pass_the_connection_on),
 		cmocka_unit_test(hosts_route_must_name_one_device),
-		cmocka_unit_test(slirp4netns_command_line_is_read),
-		cmocka_unit_test(pasta_command_line_is_read),
 		cmocka_unit_test(set_of_subnets_agrees_with_a_plain_search),
 		cmocka_unit_test(prefix_ends_at_its_length),
 	};

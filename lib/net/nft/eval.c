@@ -1,165 +1,344 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Following a forwarded packet through a ruleset. */
+/*
+ * Following a connection's packets through a ruleset. Where a test may go either way, both ways are
+ * followed, and where they meet again only what they agree on stays known.
+ */
 
-#include "net/nft/ruleset.h"
+#include "net/nft/program.h"
 
 #include <linux/if_ether.h>
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_conntrack_common.h>
-#include <linux/netfilter/nf_tables.h>
+#include <linux/netfilter_ipv4.h>
 #include <linux/rtnetlink.h>
+#include <netinet/tcp.h>
 
 #define DEPTH_MAX 16
-#define STEPS_MAX 1000000
+#define EFFORT_MAX 2000000
 
-enum match {
-	NO,
-	MAYBE,
-	YES
-};
-enum outcome {
-	RETURNED,
-	ACCEPTED,
-	HARMED
+/* What is known of the packet at one place in the rules. */
+struct state {
+	bool reached, masqueraded;
+	struct marks marks, known;
 };
 
 struct walk {
 	const struct ruleset *ruleset;
-	struct packet packet, known; /* the latter has ones where the former is valid */
-	bool masqueraded;
-	size_t steps;
+	const struct transit *transit;
+	struct sighting packet;
+	struct state accepted; /* by the chain of the current hook */
+	bool endangered;
+	size_t effort;
 };
 
-static enum match run_test(const struct walk *walk, const struct rule_test *test)
+/* One chain's run. */
+struct frame {
+	struct walk *walk;
+	int depth;
+	struct state here; /* within the rule */
+	struct state next; /* after it */
+	struct state returned;
+};
+
+static void join(struct state *into, const struct state *other)
 {
-	const uint8_t *bytes = (const uint8_t *)&walk->packet + test->offset;
-	const uint8_t *known = (const uint8_t *)&walk->known + test->offset;
-	int order = 0;
-
-	if (test->size == 0 || test->operation > NFT_CMP_GTE)
-		return MAYBE;
-	for (size_t i = 0; i < test->size && order == 0; i++) {
-		if (test->mask[i] & ~known[i])
-			return MAYBE;
-		order = (bytes[i] & test->mask[i]) - test->value[i];
-	}
-
-	const bool holds[] = {
-		[NFT_CMP_EQ] = order == 0,  [NFT_CMP_NEQ] = order != 0, [NFT_CMP_LT] = (order < 0),
-		[NFT_CMP_LTE] = order <= 0, [NFT_CMP_GT] = (order > 0), [NFT_CMP_GTE] = order >= 0
-	};
-
-	return holds[test->operation] ? YES : NO;
+	if (!other->reached)
+		return;
+	if (!into->reached)
+		*into = *other;
+	into->masqueraded &= other->masqueraded;
+	into->known.packet &= other->known.packet & ~(into->marks.packet ^ other->marks.packet);
+	into->known.connection &=
+		other->known.connection & ~(into->marks.connection ^ other->marks.connection);
 }
 
-static enum match run_tests(const struct walk *walk, const struct rule *rule)
-{
-	enum match match = rule->never ? NO : YES;
+static struct state run_chain(struct walk *walk, uint64_t id, struct state state, int depth);
 
-	for (size_t i = 0; i < rule->n_tests && match != NO; i++) {
-		enum match one = run_test(walk, &walk->ruleset->tests[rule->first_test + i]);
-
-		match = MIN(match, one);
-	}
-	return match;
-}
-
-/* Gives the worst that can happen. @certain says that the packet surely gets this far. */
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static enum outcome run_chain(struct walk *walk, const struct chain *chain, bool certain, int depth)
+static void obey(void *userdata, const struct verdict *verdict)
 {
-	bool may_have_returned = false;
+	struct frame *frame = userdata;
+	struct walk *walk = frame->walk;
+	struct state state = frame->here;
+	enum action action = verdict->action;
 
-	if (!chain || depth > DEPTH_MAX)
-		return HARMED;
-	for (size_t i = 0; i < chain->n_rules; i++) {
-		const struct rule *rule = &walk->ruleset->rules[chain->first_rule + i];
-		enum match match = run_tests(walk, rule);
-		enum outcome outcome = rule->action == ACTION_RETURN ? RETURNED : ACCEPTED;
+	if (action == ACTION_JUMP || action == ACTION_GOTO)
+		state = run_chain(walk, verdict->chain, state, frame->depth + 1);
+	state.masqueraded |= action == ACTION_MASQUERADE;
+	walk->endangered |= action == ACTION_DROP || action == ACTION_DIVERT;
+	if (action == ACTION_CONTINUE || action == ACTION_JUMP)
+		join(&frame->next, &state);
+	else if (action == ACTION_RETURN || action == ACTION_GOTO)
+		join(&frame->returned, &state);
+	else if (action != ACTION_DROP)
+		join(&walk->accepted, &state);
+}
 
-		if (++walk->steps > STEPS_MAX)
-			return HARMED;
-		if (match == NO || rule->action == ACTION_NONE)
-			continue;
-		if (rule->action == ACTION_JUMP || rule->action == ACTION_GOTO)
-			outcome = run_chain(walk, ruleset_find_chain(walk->ruleset, rule->target),
-					    certain && match == YES, depth + 1);
-		if (rule->action == ACTION_HARM || outcome == HARMED)
-			return HARMED;
-		if (rule->action == ACTION_JUMP && outcome == RETURNED)
-			continue;
-		walk->masqueraded |= rule->action == ACTION_MASQUERADE && certain && match == YES;
-		may_have_returned |= outcome == RETURNED;
-		if (match == YES)
-			return may_have_returned ? RETURNED : ACCEPTED;
-		certain = false;
+static void count_effort(void *userdata, const struct verdict *verdict)
+{
+	((struct frame *)userdata)->walk->effort++;
+}
+
+static struct reading read_operand(struct frame *frame, const struct step *step)
+{
+	struct sighting *packet = &frame->walk->packet;
+
+	packet->value.marks = frame->here.marks;
+	packet->known.marks = frame->here.known;
+	return operand_read(&step->operand, packet);
+}
+
+static void set_mark(struct state *state, const struct step *step, const struct reading *reading)
+{
+	bool own = step->at == offsetof(struct marks, packet);
+	uint32_t *mark = own ? &state->marks.packet : &state->marks.connection;
+	uint32_t *known = own ? &state->known.packet : &state->known.connection;
+	uint32_t least, most;
+
+	memcpy(&least, reading->least, sizeof(least));
+	memcpy(&most, reading->most, sizeof(most));
+	*mark = (*mark & step->keep) ^ least;
+	*known = (*known | ~step->keep) & ~(least ^ most);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void run_rule(struct frame *frame, const struct step *step)
+{
+	struct walk *walk = frame->walk;
+	struct reading key[KEY_MAX / 4];
+	size_t parts = 0;
+
+	for (; step->kind != STEP_VERDICT; step++) {
+		enum match match = YES;
+
+		key[parts] = read_operand(frame, step);
+		if (step->kind == STEP_TEST)
+			match = reading_within(key, &walk->packet, step->low, step->high);
+		if (step->kind == STEP_MARK)
+			set_mark(&frame->here, step, key);
+		if (step->kind == STEP_KEY && step[1].kind == STEP_KEY)
+			parts++;
+		else if (step->kind == STEP_KEY) {
+			step++;
+			match = set_look_up(&walk->ruleset->sets[step->set], key, parts + 1,
+					    &walk->packet, step->dispatches ? obey : count_effort,
+					    frame);
+			parts = 0;
+		}
+		if (step->inverted)
+			match = YES - match;
+		if (match != YES)
+			join(&frame->next, &frame->here);
+		if (match == NO || (step->kind == STEP_LOOKUP && step->dispatches))
+			return;
 	}
-	return RETURNED;
+	obey(frame, &step->verdict);
 }
 
-static void put(struct walk *walk, size_t offset, const void *data, size_t size)
+/* Gives the packet as it comes back from the chain. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static struct state run_chain(struct walk *walk, uint64_t id, struct state state, int depth)
 {
-	memcpy((char *)&walk->packet + offset, data, size);
-	memset((char *)&walk->known + offset, 0xff, size);
+	const struct chain *chain = ruleset_find_chain(walk->ruleset, id);
+	struct frame frame = { walk, depth, .next = state };
+
+	walk->effort += 1 + (chain ? chain->n_steps : 0);
+	if (!chain || depth > DEPTH_MAX || walk->effort > EFFORT_MAX) {
+		walk->endangered = true;
+		return state;
+	}
+	if (chain->serves && walk->packet.stranger >= 0)
+		return state;
+	for (size_t i = 0; i < chain->n_steps && frame.next.reached; i++) {
+		const struct step *step = &walk->ruleset->steps[chain->first_step + i];
+
+		if (i > 0 && step[-1].kind != STEP_VERDICT)
+			continue;
+		frame.here = frame.next;
+		frame.next.reached = false;
+		run_rule(&frame, step);
+	}
+	join(&frame.returned, &frame.next);
+	return frame.returned;
 }
 
-static void describe(struct walk *walk, const struct transit *transit)
-{
-	const struct ip *to = &transit->to.ip;
-	uint16_t port = htons(transit->to.port);
-	struct packet *packet = &walk->packet;
-	uint8_t protocol = IPPROTO_TCP;
-	bool v4 = ip_is_v4(to);
+/* ---- Packets ---- */
 
-	memset(&walk->known, 0xff, sizeof(walk->known));
-	memset(&walk->known, 0, offsetof(struct packet, in_name));
-	put(walk, v4 ? 9 : 6, &protocol, 1);
-	put(walk, v4 ? 12 : 8, ip_data(&transit->from), ip_size(to));
-	put(walk, v4 ? 16 : 24, ip_data(to), ip_size(to));
-	if (port)
-		put(walk, offsetof(struct packet, transport) + 2, &port, sizeof(port));
-	memcpy(packet->in_name, transit->in->name, DEVICE_NAME_SIZE);
-	memcpy(packet->out_name, transit->out->name, DEVICE_NAME_SIZE);
-	packet->in = transit->in->index;
-	packet->out = transit->out->index;
-	packet->state = NF_CT_STATE_BIT(IP_CT_NEW);
-	packet->destination_type = RTN_UNICAST;
-	packet->ethertype = htons(v4 ? ETH_P_IP : ETH_P_IPV6);
-	packet->family = v4 ? NFPROTO_IPV4 : NFPROTO_IPV6;
-	packet->protocol = protocol;
+enum leg {
+	LEG_FIRST,
+	LEG_REPLY,
+	LEG_LATER
+};
+
+/* With a NULL @data, it becomes unknown. */
+static void put(struct sighting *packet, size_t offset, size_t size, const void *data)
+{
+	if (data)
+		memcpy((char *)&packet->value + offset, data, size);
+	memset((char *)&packet->known + offset, data ? 0xff : 0, size);
 }
 
-static void set_known(struct walk *walk, bool in, bool out)
+static void put_end(struct sighting *packet, bool destination, const struct endpoint *end,
+		    bool is_local)
 {
-	memset(walk->known.in_name, in ? 0xff : 0, DEVICE_NAME_SIZE);
-	memset(walk->known.out_name, out ? 0xff : 0, DEVICE_NAME_SIZE);
-	walk->known.in = in ? UINT32_MAX : 0;
-	walk->known.out = out ? UINT32_MAX : 0;
+	size_t at = address_at(ip_is_v4(&end->ip), destination);
+	int type = is_local ? RTN_LOCAL : RTN_UNICAST;
+
+	put(packet, at, ip_size(&end->ip), ip_is_any(&end->ip) ? NULL : ip_data(&end->ip));
+	put(packet, PORT_AT(destination), 2, end->port ? &(uint16_t){ htons(end->port) } : NULL);
+	if (ip_is_any(&end->ip))
+		packet->stranger = (int)at;
+	packet->value.address_type[destination] = type;
+	packet->value.address_type_bit[destination] = 1U << type;
+}
+
+/* Below the IP layer the devices are other ones, so there they are not @known. */
+static void put_devices(struct sighting *packet, const struct device *in, const struct device *out,
+			bool known)
+{
+	static const struct device none;
+
+	in = in ?: &none;
+	out = out ?: &none;
+	put(packet, FIELD(in), known ? &in->index : NULL);
+	put(packet, FIELD(out), known ? &out->index : NULL);
+	put(packet, FIELD(in_name), known ? in->name : NULL);
+	put(packet, FIELD(out_name), known ? out->name : NULL);
+}
+
+static void describe(struct sighting *packet, const struct transit *transit, enum leg leg)
+{
+	bool v4 = ip_is_v4(&transit->to.ip), back = leg == LEG_REPLY;
+	uint8_t flags = leg == LEG_FIRST ? TH_SYN : TH_ACK;
+
+	*packet = (struct sighting){
+		.value = { .ethertype = htons(v4 ? ETH_P_IP : ETH_P_IPV6),
+			   .state = NF_CT_STATE_BIT(leg == LEG_FIRST ? IP_CT_NEW
+								     : IP_CT_ESTABLISHED),
+			   .family = v4 ? NFPROTO_IPV4 : NFPROTO_IPV6,
+			   .protocol = transit->protocol,
+			   .direction = back },
+		.stranger = -1,
+		.outside = ip_is_any(&transit->to.ip) ? transit->out : transit->in,
+		.routes = transit->routes,
+	};
+	memset(&packet->known, 0xff, offsetof(struct packet, mystery));
+	put(packet, FIELD(network), NULL);
+	put(packet, FIELD(transport), NULL);
+	packet->known.status = IPS_DST_NAT;
+	put(packet, offsetof(struct packet, network) + (v4 ? 9 : 6), 1, &packet->value.protocol);
+	if (v4) {
+		/* It is no fragment. */
+		packet->known.network[6] = 0x3f;
+		packet->known.network[7] = 0xff;
+	}
+	if (transit->protocol == IPPROTO_TCP)
+		put(packet, FIELD(transport[13]), &flags);
+	/* The reply that we follow may be the one that completes the handshake. */
+	if (back && !transit->established)
+		packet->known.transport[13] &= ~TH_SYN;
+	put_end(packet, back, &transit->from, !transit->in);
+	put_end(packet, !back, &transit->to, !transit->out);
+}
+
+/* ---- Hooks ---- */
+
+/* Whether the chain sees the packet at that hook of the IP layer, or just beneath it. */
+static enum match attends(const struct entrance *entrance, int family, int hook, bool forwarded)
+{
+	bool arrives = hook == NF_INET_PRE_ROUTING;
+
+	/* We do not read which devices such a chain is for. */
+	if (entrance->family == NFPROTO_NETDEV)
+		return hook == (entrance->hook == NF_NETDEV_INGRESS ? NF_INET_PRE_ROUTING
+								    : NF_INET_POST_ROUTING)
+			       ? MAYBE
+			       : NO;
+	if (entrance->family == NFPROTO_BRIDGE)
+		return forwarded && arrives ? MAYBE : NO;
+	if (entrance->family != NFPROTO_INET && entrance->family != family)
+		return NO;
+	if (entrance->hook == NF_INET_INGRESS)
+		return arrives ? MAYBE : NO;
+	return entrance->hook == hook ? YES : NO;
+}
+
+static struct state run_hook(struct walk *walk, int hook, enum leg leg, struct state state)
+{
+	const struct transit *transit = walk->transit;
+	const struct device *in = leg == LEG_REPLY ? transit->out : transit->in;
+	const struct device *out = leg == LEG_REPLY ? transit->in : transit->out;
+	const struct ruleset *ruleset = walk->ruleset;
+
+	for (size_t i = 0; i < ruleset->n_entrances && state.reached; i++) {
+		const struct entrance *entrance = &ruleset->entrances[i];
+		enum match match = attends(entrance, walk->packet.value.family, hook, in && out);
+		struct state returned;
+
+		if (match == NO || (entrance->is_nat && leg != LEG_FIRST))
+			continue;
+		put_devices(&walk->packet, in, hook == NF_INET_PRE_ROUTING ? NULL : out,
+			    match == YES);
+		/* A reply bears the address of the masquerade until NAT has undone that. */
+		if (leg == LEG_REPLY && state.masqueraded) {
+			bool hidden = hook == NF_INET_PRE_ROUTING &&
+				      (match == MAYBE || entrance->priority < NF_IP_PRI_NAT_DST);
+
+			put_end(&walk->packet, true,
+				hidden ? &(struct endpoint){ transit->disguise } : &transit->from,
+				hidden || !out);
+		}
+		walk->accepted = match == MAYBE ? state : (struct state){ 0 };
+		returned = run_chain(walk, entrance->chain, state, 0);
+		if (entrance->drops)
+			walk->endangered |= returned.reached;
+		else
+			join(&walk->accepted, &returned);
+		state = walk->accepted;
+	}
+	return state;
+}
+
+static struct state run_leg(struct walk *walk, enum leg leg, struct state state)
+{
+	const struct transit *transit = walk->transit;
+	bool arrives = leg == LEG_REPLY ? transit->out : transit->in;
+	bool leaves = leg == LEG_REPLY ? transit->in : transit->out;
+
+	describe(&walk->packet, transit, leg);
+	state.marks.packet = 0;
+	state.known.packet = UINT32_MAX;
+	state = run_hook(walk, arrives ? NF_INET_PRE_ROUTING : NF_INET_LOCAL_OUT, leg, state);
+	/* The route is chosen here, and we have asked for that of a packet with no mark. */
+	if (state.reached && transit->routes->by_mark &&
+	    (state.marks.packet || ~state.known.packet))
+		walk->endangered = true;
+	if (arrives)
+		state = run_hook(walk, leaves ? NF_INET_FORWARD : NF_INET_LOCAL_IN, leg, state);
+	return leaves ? run_hook(walk, NF_INET_POST_ROUTING, leg, state) : state;
 }
 
 enum passage ruleset_judge(const struct ruleset *ruleset, const struct transit *transit)
 {
-	struct walk walk = { ruleset };
+	struct state state = { .reached = true, .known.connection = UINT32_MAX };
+	struct walk walk = { ruleset, transit };
+	bool masqueraded;
 
-	describe(&walk, transit);
-	for (size_t i = 0; i < ruleset->n_chains; i++) {
-		const struct chain *chain = &ruleset->chains[i];
-		bool routed = chain->family == NFPROTO_INET || chain->family == walk.packet.family;
-		enum outcome outcome;
-
-		if (chain->hook < 0 ||
-		    (!routed && chain->family != NFPROTO_BRIDGE &&
-		     chain->family != NFPROTO_NETDEV) ||
-		    (routed &&
-		     (chain->hook == NF_INET_LOCAL_IN || chain->hook == NF_INET_LOCAL_OUT)))
-			continue;
-		/* Below the IP layer the devices are other ones. */
-		set_known(&walk, routed && chain->hook != NF_INET_INGRESS,
-			  routed && (chain->hook == NF_INET_FORWARD ||
-				     chain->hook == NF_INET_POST_ROUTING));
-		outcome = run_chain(&walk, chain, true, 0);
-		if (outcome == HARMED || (outcome == RETURNED && chain->drops))
-			return PASSAGE_BLOCKED;
+	if (ruleset->n_entrances == 0)
+		return PASSAGE_OPEN;
+	state = run_leg(&walk, LEG_FIRST, state);
+	/* An open connection has its translation and its mark from that packet, and no more. */
+	if (transit->established) {
+		walk.endangered = false;
+		if (!state.reached)
+			state = (struct state){ true, .masqueraded = transit->in && transit->out &&
+								     transit->in != transit->out };
 	}
-	return walk.masqueraded ? PASSAGE_MASQUERADED : PASSAGE_OPEN;
+	masqueraded = state.masqueraded;
+	state = run_leg(&walk, LEG_LATER, run_leg(&walk, LEG_REPLY, state));
+	if (!state.reached)
+		return PASSAGE_CLOSED;
+	if (walk.endangered)
+		return PASSAGE_UNSURE;
+	return masqueraded ? PASSAGE_MASQUERADED : PASSAGE_OPEN;
 }

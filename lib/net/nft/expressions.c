@@ -1,297 +1,395 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reducing one nftables rule to tests and an action. */
+/*
+ * Reducing one nftables rule to steps. Its expressions pass values in registers, and the kernel
+ * keeps none from one rule to the next. So we note what each holds, and a step names that.
+ */
 
-#include "net/nft/ruleset.h"
+#include "net/nft/program.h"
 
 #include <linux/netfilter.h>
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nf_tables_compat.h>
-#include <linux/netfilter/xt_addrtype.h>
-#include <linux/netfilter/xt_conntrack.h>
-#include <linux/netfilter/xt_mark.h>
-#include <linux/netfilter/xt_tcpudp.h>
 
-#define FIELD(name) offsetof(struct packet, name), sizeof(((struct packet *)NULL)->name)
+#define WORDS ((size_t)KEY_MAX / 4)
 
 struct reader {
-	struct ruleset *ruleset;
-	struct rule *rule;
-	uint64_t table;
-	struct rule_test loaded; /* the field that was loaded last, */
-	uint32_t loaded_into;	 /* and its register */
-	int error;
+	struct builder *rule;
+	int family;
+	struct operand words[WORDS + 1]; /* by the word at which each starts; the last is a spare */
 };
 
-static uint32_t number(const struct nlattr *attribute)
-{
-	return ntohl(attribute_u32(attribute));
-}
+struct field {
+	uint8_t offset, size;
+};
 
-static void add_test(struct reader *reader, const struct rule_test *test)
-{
-	struct rule_test *added = ARRAY_APPEND(reader->ruleset->tests, reader->ruleset->n_tests);
-
-	if (!added) {
-		reader->error = -ENOMEM;
-		return;
-	}
-	*added = *test;
-	reader->rule->n_tests++;
-}
-
-static void add_doubt(struct reader *reader)
-{
-	add_test(reader, &(struct rule_test){ 0 });
-}
-
-static void act(struct reader *reader, enum rule_action action)
-{
-	reader->rule->action = action;
-}
-
-static void load(struct reader *reader, const struct nlattr *into, size_t offset, size_t size)
-{
-	reader->loaded = (struct rule_test){ offset, size };
-	memset(reader->loaded.mask, 0xff, sizeof(reader->loaded.mask));
-	reader->loaded_into = number(into);
-	/* With no destination register, the expression writes to the packet. */
-	if (!into)
-		act(reader, ACTION_HARM);
-}
-
-/* Returns the size of the value, or 0. */
-static size_t read_value(const struct nlattr *nest, uint8_t ret[16])
+size_t data_read_value(const struct nlattr *nest, uint8_t *ret, size_t size)
 {
 	struct attributes a;
-	size_t size;
+	size_t length;
 
 	attributes_of_nest(&a, nest);
-	size = a.of[NFTA_DATA_VALUE] ? mnl_attr_get_payload_len(a.of[NFTA_DATA_VALUE]) : 0;
-	if (size == 0 || size > 16)
+	length = a.of[NFTA_DATA_VALUE] ? mnl_attr_get_payload_len(a.of[NFTA_DATA_VALUE]) : 0;
+	if (length == 0 || length > size)
 		return 0;
-	memcpy(ret, mnl_attr_get_payload(a.of[NFTA_DATA_VALUE]), size);
-	return size;
+	memcpy(ret, mnl_attr_get_payload(a.of[NFTA_DATA_VALUE]), length);
+	return length;
+}
+
+struct verdict data_read_verdict(const struct nlattr *nest, uint64_t table)
+{
+	struct attributes data, a;
+	int code;
+
+	attributes_of_nest(&data, nest);
+	attributes_of_nest(&a, data.of[NFTA_DATA_VERDICT]);
+	code = (int)attribute_number(a.of[NFTA_VERDICT_CODE]);
+	return (struct verdict){ code == NF_ACCEPT	? ACTION_ACCEPT
+				 : code == NF_DROP	? ACTION_DROP
+				 : code == NFT_RETURN	? ACTION_RETURN
+				 : code == NFT_JUMP	? ACTION_JUMP
+				 : code == NFT_GOTO	? ACTION_GOTO
+				 : code == NFT_CONTINUE ? ACTION_CONTINUE
+							: ACTION_DIVERT,
+				 name_id(table, attribute_string(a.of[NFTA_VERDICT_CHAIN])) };
+}
+
+/* The same 64 bytes are numbered as four large registers, and as sixteen small ones. */
+static size_t word_of(const struct nlattr *attribute)
+{
+	uint32_t number = attribute_number(attribute);
+
+	if (number >= NFT_REG_1 && number <= NFT_REG_4)
+		return (number - NFT_REG_1) * 4;
+	return MIN(number - NFT_REG32_00, WORDS);
+}
+
+static struct operand mystery(size_t size)
+{
+	return operand_of(offsetof(struct packet, mystery), size, NULL);
+}
+
+/* The first @size bytes from that register on. */
+static struct operand fetch(const struct reader *reader, const struct nlattr *from, size_t size)
+{
+	struct operand operand = reader->words[word_of(from)];
+
+	if (size == 0 || size > roundup((size_t)operand.size, 4))
+		return mystery(size ?: 1);
+	/* A load fills its last word with zeroes. */
+	operand.size = size;
+	memset(operand.mask + size, 0, VALUE_MAX - size);
+	memset(operand.flip + size, 0, VALUE_MAX - size);
+	return operand;
+}
+
+static void store(struct reader *reader, const struct nlattr *into, struct operand operand)
+{
+	/* Of a value that we do not know, we do not know the size either. */
+	size_t word = word_of(into), size = operand.size ?: KEY_MAX;
+
+	for (size_t i = 0; i < WORDS; i++)
+		if (i * 4 < word * 4 + size && word * 4 < i * 4 + reader->words[i].size)
+			reader->words[i] = (struct operand){ 0 };
+	if (word < WORDS)
+		reader->words[word] = operand;
+}
+
+static void load(struct reader *reader, const struct nlattr *into, const struct field *fields,
+		 size_t n_fields, uint32_t key)
+{
+	struct field field = key < n_fields ? fields[key] : (struct field){ 0 };
+
+	store(reader, into, operand_of(field.offset, field.size, NULL));
+}
+
+static void on_unknown_value(struct reader *reader, const struct attributes *a)
+{
+	memset(reader->words, 0, sizeof(reader->words));
+}
+
+static void on_unknown_test(struct reader *reader, const struct attributes *a)
+{
+	on_unknown_value(reader, a);
+	rule_doubt(reader->rule);
+}
+
+static void set_mark(struct reader *reader, size_t at, const struct nlattr *from)
+{
+	rule_add(reader->rule,
+		 &(struct step){ STEP_MARK, .operand = fetch(reader, from, 4), .at = at });
+	/* A register that was loaded from the mark no longer equals it. */
+	on_unknown_value(reader, NULL);
 }
 
 static void on_payload(struct reader *reader, const struct attributes *a)
 {
-	uint64_t offset = number(a->of[NFTA_PAYLOAD_OFFSET]),
-		 size = number(a->of[NFTA_PAYLOAD_LEN]);
-	uint32_t base = number(a->of[NFTA_PAYLOAD_BASE]);
+	static const struct field headers[] = {
+		[NFT_PAYLOAD_NETWORK_HEADER] = { FIELD(network) },
+		[NFT_PAYLOAD_TRANSPORT_HEADER] = { FIELD(transport) },
+	};
+	uint64_t offset = attribute_number(a->of[NFTA_PAYLOAD_OFFSET]),
+		 size = attribute_number(a->of[NFTA_PAYLOAD_LEN]);
+	uint32_t base = attribute_number(a->of[NFTA_PAYLOAD_BASE]);
 	const struct nlattr *into = a->of[NFTA_PAYLOAD_DREG];
 
-	if (base == NFT_PAYLOAD_NETWORK_HEADER && offset + size <= 40)
-		load(reader, into, offsetof(struct packet, network) + offset, size);
-	else if (base == NFT_PAYLOAD_TRANSPORT_HEADER && offset + size <= 4)
-		load(reader, into, offsetof(struct packet, transport) + offset, size);
+	/* With no destination register, the expression writes to the packet. */
+	if (!into)
+		rule_act(reader->rule, ACTION_DIVERT);
+	else if (size > VALUE_MAX)
+		on_unknown_test(reader, a);
+	else if (base < ARRAY_SIZE(headers) && size > 0 && offset + size <= headers[base].size)
+		store(reader, into, operand_of(headers[base].offset + offset, size, NULL));
 	else
-		load(reader, into, 0, 0);
+		store(reader, into, mystery(size));
 }
 
 static void on_meta(struct reader *reader, const struct attributes *a)
 {
-	static const struct {
-		uint8_t offset, size;
-	} fields[] = {
+	static const struct field fields[] = {
 		[NFT_META_PROTOCOL] = { FIELD(ethertype) },
-		[NFT_META_MARK] = { FIELD(mark) },
+		[NFT_META_MARK] = { FIELD(marks.packet) },
 		[NFT_META_IIF] = { FIELD(in) },
 		[NFT_META_OIF] = { FIELD(out) },
 		[NFT_META_IIFNAME] = { FIELD(in_name) },
 		[NFT_META_OIFNAME] = { FIELD(out_name) },
 		[NFT_META_NFPROTO] = { FIELD(family) },
 		[NFT_META_L4PROTO] = { FIELD(protocol) },
+		[NFT_META_PKTTYPE] = { FIELD(type) },
 	};
-	uint32_t key = number(a->of[NFTA_META_KEY]);
+	uint32_t key = attribute_number(a->of[NFTA_META_KEY]);
 
-	if (key < ARRAY_SIZE(fields))
-		load(reader, a->of[NFTA_META_DREG], fields[key].offset, fields[key].size);
-	else
-		load(reader, a->of[NFTA_META_DREG], 0, 0);
+	if (a->of[NFTA_META_DREG])
+		load(reader, a->of[NFTA_META_DREG], fields, ARRAY_SIZE(fields), key);
+	else if (key == NFT_META_MARK)
+		set_mark(reader, offsetof(struct marks, packet), a->of[NFTA_META_SREG]);
+	else if (key != NFT_META_NFTRACE && key != NFT_META_PRIORITY)
+		rule_act(reader->rule, ACTION_DIVERT);
 }
 
 static void on_ct(struct reader *reader, const struct attributes *a)
 {
-	if (number(a->of[NFTA_CT_KEY]) == NFT_CT_STATE)
-		load(reader, a->of[NFTA_CT_DREG], FIELD(state));
-	else
-		load(reader, a->of[NFTA_CT_DREG], 0, 0);
+	static const struct field fields[] = {
+		[NFT_CT_STATE] = { FIELD(state) },
+		[NFT_CT_DIRECTION] = { FIELD(direction) },
+		[NFT_CT_STATUS] = { FIELD(status) },
+		[NFT_CT_MARK] = { FIELD(marks.connection) },
+	};
+	uint32_t key = attribute_number(a->of[NFTA_CT_KEY]);
+
+	if (a->of[NFTA_CT_DREG])
+		load(reader, a->of[NFTA_CT_DREG], fields, ARRAY_SIZE(fields), key);
+	else if (key == NFT_CT_MARK)
+		set_mark(reader, offsetof(struct marks, connection), a->of[NFTA_CT_SREG]);
+	else if (key == NFT_CT_ZONE)
+		rule_act(reader->rule, ACTION_DIVERT);
 }
 
 static void on_fib(struct reader *reader, const struct attributes *a)
 {
-	if (number(a->of[NFTA_FIB_RESULT]) == NFT_FIB_RESULT_ADDRTYPE &&
-	    number(a->of[NFTA_FIB_FLAGS]) == NFTA_FIB_F_DADDR)
-		load(reader, a->of[NFTA_FIB_DREG], FIELD(destination_type));
-	else
-		load(reader, a->of[NFTA_FIB_DREG], 0, 0);
+	static const struct field types[] = {
+		[NFTA_FIB_F_SADDR] = { FIELD(address_type[0]) },
+		[NFTA_FIB_F_DADDR] = { FIELD(address_type[1]) },
+	};
+	bool asks_type = attribute_number(a->of[NFTA_FIB_RESULT]) == NFT_FIB_RESULT_ADDRTYPE;
+
+	load(reader, a->of[NFTA_FIB_DREG], types, asks_type ? ARRAY_SIZE(types) : 0,
+	     attribute_number(a->of[NFTA_FIB_FLAGS]));
 }
 
 static void on_bitwise(struct reader *reader, const struct attributes *a)
 {
-	static const uint8_t zeroes[16];
-	uint8_t mask[16] = { 0 }, flipped[16] = { 0 };
+	uint8_t mask[VALUE_MAX] = { 0 }, flip[VALUE_MAX] = { 0 };
+	size_t size = data_read_value(a->of[NFTA_BITWISE_MASK], mask, sizeof(mask));
+	struct operand operand = fetch(reader, a->of[NFTA_BITWISE_SREG], size);
 
-	if (number(a->of[NFTA_BITWISE_SREG]) != reader->loaded_into ||
-	    !read_value(a->of[NFTA_BITWISE_MASK], mask) ||
-	    !read_value(a->of[NFTA_BITWISE_XOR], flipped) || memcmp(flipped, zeroes, 16) != 0)
-		reader->loaded.size = 0;
-	for (size_t i = 0; i < sizeof(mask); i++)
-		reader->loaded.mask[i] &= mask[i];
-	reader->loaded_into = number(a->of[NFTA_BITWISE_DREG]);
+	/* A shift, or an operation on two registers, has neither. */
+	if (!size || !data_read_value(a->of[NFTA_BITWISE_XOR], flip, sizeof(flip)))
+		operand = (struct operand){ 0 };
+	for (size_t i = 0; i < operand.size; i++) {
+		operand.mask[i] &= mask[i];
+		operand.flip[i] = (operand.flip[i] & mask[i]) ^ flip[i];
+	}
+	store(reader, a->of[NFTA_BITWISE_DREG], operand);
 }
 
 static void on_cmp(struct reader *reader, const struct attributes *a)
 {
-	struct rule_test test = reader->loaded;
-	size_t size = read_value(a->of[NFTA_CMP_DATA], test.value);
+	uint8_t value[VALUE_MAX], lowest[VALUE_MAX] = { 0 }, highest[VALUE_MAX];
+	size_t size = data_read_value(a->of[NFTA_CMP_DATA], value, sizeof(value));
+	uint32_t operation = attribute_number(a->of[NFTA_CMP_OP]);
+	bool inverted =
+		operation == NFT_CMP_NEQ || operation == NFT_CMP_LT || operation == NFT_CMP_GT;
 
-	test.operation = number(a->of[NFTA_CMP_OP]);
-	test.size =
-		number(a->of[NFTA_CMP_SREG]) == reader->loaded_into && size <= test.size ? size : 0;
-	add_test(reader, &test);
+	memset(highest, 0xff, sizeof(highest));
+	if (size == 0 || operation > NFT_CMP_GTE)
+		rule_doubt(reader->rule);
+	else
+		rule_test(reader->rule, fetch(reader, a->of[NFTA_CMP_SREG], size),
+			  operation == NFT_CMP_LTE || operation == NFT_CMP_GT ? lowest : value,
+			  operation == NFT_CMP_GTE || operation == NFT_CMP_LT ? highest : value,
+			  inverted);
+}
+
+static void on_range(struct reader *reader, const struct attributes *a)
+{
+	uint8_t low[VALUE_MAX], high[VALUE_MAX];
+	size_t size = data_read_value(a->of[NFTA_RANGE_FROM_DATA], low, sizeof(low));
+
+	if (size == 0 || data_read_value(a->of[NFTA_RANGE_TO_DATA], high, sizeof(high)) != size)
+		rule_doubt(reader->rule);
+	else
+		rule_test(reader->rule, fetch(reader, a->of[NFTA_RANGE_SREG], size), low, high,
+			  attribute_number(a->of[NFTA_RANGE_OP]) == NFT_RANGE_NEQ);
 }
 
 static void on_lookup(struct reader *reader, const struct attributes *a)
 {
-	add_doubt(reader);
-	if (!a->of[NFTA_LOOKUP_DREG])
+	const struct ruleset *ruleset = reader->rule->ruleset;
+	uint64_t id = name_id(reader->rule->table, attribute_string(a->of[NFTA_LOOKUP_SET]));
+	const struct nlattr *into = a->of[NFTA_LOOKUP_DREG];
+	size_t word = word_of(a->of[NFTA_LOOKUP_SREG]), index = ruleset->n_sets;
+
+	while (index > 0 && ruleset->sets[index - 1].id != id)
+		index--;
+	if (index-- == 0 || ruleset->sets[index].key_size == 0) {
+		rule_act(reader->rule, ACTION_DIVERT);
 		return;
-	load(reader, a->of[NFTA_LOOKUP_DREG], 0, 0);
-	if (reader->loaded_into == NFT_REG_VERDICT)
-		act(reader, ACTION_HARM);
+	}
+	for (size_t at = 0, size = ruleset->sets[index].key_size; at < size;) {
+		struct operand part = reader->words[MIN(word + at / 4, WORDS)];
+
+		if (part.size == 0 || at + part.size > size)
+			part = mystery(MIN(size - at, 4));
+		rule_add(reader->rule, &(struct step){ STEP_KEY, .operand = part });
+		at += roundup(part.size, 4);
+	}
+	rule_add(reader->rule,
+		 &(struct step){ STEP_LOOKUP,
+				 attribute_number(a->of[NFTA_LOOKUP_FLAGS]) & NFT_LOOKUP_F_INV,
+				 .set = index,
+				 .dispatches = into && attribute_number(into) == NFT_REG_VERDICT });
+	if (into)
+		store(reader, into, (struct operand){ 0 });
 }
 
 static void on_immediate(struct reader *reader, const struct attributes *a)
 {
-	struct attributes data, verdict;
-	int code;
+	const struct nlattr *into = a->of[NFTA_IMMEDIATE_DREG], *data = a->of[NFTA_IMMEDIATE_DATA];
+	struct operand constant = { 0 };
 
-	if (number(a->of[NFTA_IMMEDIATE_DREG]) != NFT_REG_VERDICT) {
-		load(reader, a->of[NFTA_IMMEDIATE_DREG], 0, 0);
+	if (attribute_number(into) == NFT_REG_VERDICT) {
+		rule_add(reader->rule,
+			 &(struct step){ STEP_VERDICT,
+					 .verdict = data_read_verdict(data, reader->rule->table) });
 		return;
 	}
-	attributes_of_nest(&data, a->of[NFTA_IMMEDIATE_DATA]);
-	attributes_of_nest(&verdict, data.of[NFTA_DATA_VERDICT]);
-	code = (int)number(verdict.of[NFTA_VERDICT_CODE]);
-	reader->rule->target =
-		chain_id(reader->table, attribute_string(verdict.of[NFTA_VERDICT_CHAIN]));
-	act(reader, code == NF_ACCEPT	   ? ACTION_ACCEPT
-		    : code == NFT_RETURN   ? ACTION_RETURN
-		    : code == NFT_JUMP	   ? ACTION_JUMP
-		    : code == NFT_GOTO	   ? ACTION_GOTO
-		    : code == NFT_CONTINUE ? ACTION_NONE
-					   : ACTION_HARM);
+	constant.size = data_read_value(data, constant.flip, sizeof(constant.flip));
+	store(reader, into, constant);
 }
 
 static void on_nat(struct reader *reader, const struct attributes *a)
 {
-	act(reader, number(a->of[NFTA_NAT_TYPE]) == NFT_NAT_SNAT ? ACTION_MASQUERADE : ACTION_HARM);
+	bool hides = attribute_number(a->of[NFTA_NAT_TYPE]) == NFT_NAT_SNAT;
+
+	rule_act(reader->rule, hides ? ACTION_MASQUERADE : ACTION_DIVERT);
 }
 
 static void on_masq(struct reader *reader, const struct attributes *a)
 {
-	act(reader, ACTION_MASQUERADE);
+	rule_act(reader->rule, ACTION_MASQUERADE);
 }
 
-static void on_unknown_test(struct reader *reader, const struct attributes *a)
+static void on_reject(struct reader *reader, const struct attributes *a)
 {
-	add_doubt(reader);
+	rule_act(reader->rule, ACTION_DROP);
 }
 
 static void on_nothing(struct reader *reader, const struct attributes *a)
 {
 }
 
-static void add_port_bound(struct reader *reader, enum nft_cmp_ops operation, uint16_t port)
+/* Matches and targets number their attributes alike. */
+static struct extension extension_of(const struct reader *reader, const struct attributes *a)
 {
-	add_test(reader, &(struct rule_test){ offsetof(struct packet, transport) + 2,
-					      2,
-					      operation,
-					      { 0xff, 0xff },
-					      { port >> 8, port & 0xff } });
+	const struct nlattr *info = a->of[NFTA_MATCH_INFO];
+
+	return (struct extension){ attribute_string(a->of[NFTA_MATCH_NAME]),
+				   (int)attribute_number(a->of[NFTA_MATCH_REV]), reader->family,
+				   attribute_data(info, 0),
+				   info ? mnl_attr_get_payload_len(info) : 0 };
 }
 
-/* The matches of iptables that container networks use. */
 static void on_match(struct reader *reader, const struct attributes *a)
 {
-	const char *name = attribute_string(a->of[NFTA_MATCH_NAME]);
-	const struct nlattr *info = a->of[NFTA_MATCH_INFO];
-	uint32_t revision = number(a->of[NFTA_MATCH_REV]);
-	const struct xt_conntrack_mtinfo2 *conntrack = attribute_data(info, sizeof(*conntrack));
-	const struct xt_addrtype_info_v1 *type = attribute_data(info, sizeof(*type));
-	const struct xt_mark_mtinfo1 *mark = attribute_data(info, sizeof(*mark));
-	const struct xt_tcp *tcp = attribute_data(info, sizeof(*tcp));
-	bool *never = &reader->rule->never;
+	struct extension match = extension_of(reader, a);
 
-	if (strcmp(name, "conntrack") == 0 && revision >= 2 && conntrack &&
-	    conntrack->match_flags & XT_CONNTRACK_STATE) {
-		*never |= !(conntrack->state_mask & XT_CONNTRACK_STATE_BIT(IP_CT_NEW)) !=
-			  !!(conntrack->invert_flags & XT_CONNTRACK_STATE);
-		if (conntrack->match_flags & ~(XT_CONNTRACK_STATE | XT_CONNTRACK_STATE_ALIAS))
-			add_doubt(reader);
-	} else if (strcmp(name, "addrtype") == 0 && revision == 1 && type && !type->source) {
-		*never |= !(type->dest & XT_ADDRTYPE_UNICAST) !=
-			  !!(type->flags & XT_ADDRTYPE_INVERT_DEST);
-	} else if (strcmp(name, "mark") == 0 && revision == 1 && mark) {
-		*never |= (mark->mark != 0) != !!mark->invert;
-	} else if (strcmp(name, "tcp") == 0 && tcp && !tcp->invflags) {
-		add_port_bound(reader, NFT_CMP_GTE, tcp->dpts[0]);
-		add_port_bound(reader, NFT_CMP_LTE, tcp->dpts[1]);
-		if (tcp->spts[0] != 0 || tcp->spts[1] != UINT16_MAX || tcp->option || tcp->flg_mask)
-			add_doubt(reader);
-	} else if (strcmp(name, "comment") != 0) {
-		add_doubt(reader);
-	}
+	rule_read_match(reader->rule, &match);
 }
 
 static void on_target(struct reader *reader, const struct attributes *a)
 {
-	const char *name = attribute_string(a->of[NFTA_TARGET_NAME]);
+	struct extension target = extension_of(reader, a);
 
-	if (strcmp(name, "MASQUERADE") == 0 || strcmp(name, "SNAT") == 0)
-		act(reader, ACTION_MASQUERADE);
-	else if (strcmp(name, "LOG") != 0 && strcmp(name, "TCPMSS") != 0)
-		act(reader, ACTION_HARM);
+	rule_read_target(reader->rule, &target);
 }
 
 static const struct {
 	const char *name;
 	void (*read)(struct reader *reader, const struct attributes *a);
 } expressions[] = {
-	{ "payload", on_payload }, { "meta", on_meta },		 { "ct", on_ct },
-	{ "fib", on_fib },	   { "bitwise", on_bitwise },	 { "cmp", on_cmp },
-	{ "lookup", on_lookup },   { "range", on_unknown_test }, { "immediate", on_immediate },
-	{ "nat", on_nat },	   { "masq", on_masq },		 { "limit", on_unknown_test },
-	{ "counter", on_nothing }, { "log", on_nothing },	 { "match", on_match },
+	{ "payload", on_payload },
+	{ "meta", on_meta },
+	{ "cmp", on_cmp },
+	{ "counter", on_nothing },
+	{ "immediate", on_immediate },
+	{ "match", on_match },
 	{ "target", on_target },
+	{ "bitwise", on_bitwise },
+	{ "ct", on_ct },
+	{ "fib", on_fib },
+	{ "lookup", on_lookup },
+	{ "range", on_range },
+	{ "nat", on_nat },
+	{ "masq", on_masq },
+	{ "reject", on_reject },
+	{ "log", on_nothing },
+	{ "last", on_nothing },
+	{ "flow_offload", on_nothing },
+	{ "numgen", on_unknown_value },
+	{ "hash", on_unknown_value },
+	{ "byteorder", on_unknown_value },
+	{ "limit", on_unknown_test },
+	{ "quota", on_unknown_test },
+	{ "connlimit", on_unknown_test },
+	{ "dynset", on_unknown_test },
+	{ "objref", on_unknown_test },
+	{ "exthdr", on_unknown_test },
+	{ "rt", on_unknown_test },
+	{ "socket", on_unknown_test },
+	{ "xfrm", on_unknown_test },
 };
 
 static int read_expression(const struct nlattr *element, void *userdata)
 {
 	struct reader *reader = userdata;
 	struct attributes expression, data;
+	const char *name;
 	size_t i = 0;
 
 	attributes_of_nest(&expression, element);
 	attributes_of_nest(&data, expression.of[NFTA_EXPR_DATA]);
-	while (i < ARRAY_SIZE(expressions) &&
-	       strcmp(expressions[i].name, attribute_string(expression.of[NFTA_EXPR_NAME])) != 0)
+	name = attribute_string(expression.of[NFTA_EXPR_NAME]);
+	while (i < ARRAY_SIZE(expressions) && strcmp(expressions[i].name, name) != 0)
 		i++;
 	if (i < ARRAY_SIZE(expressions))
 		expressions[i].read(reader, &data);
 	else
-		act(reader, ACTION_HARM);
-	/* What follows an action does not decide whether it is taken. */
-	return reader->rule->action == ACTION_NONE ? MNL_CB_OK : MNL_CB_STOP;
+		rule_act(reader->rule, ACTION_DIVERT);
+	return MNL_CB_OK;
 }
 
-int rule_read(struct ruleset *ruleset, struct rule *rule, uint64_t table, const struct nlattr *list)
+void rule_read(struct builder *rule, int family, const struct nlattr *list)
 {
-	struct reader reader = { ruleset, rule, table };
-
-	rule->first_test = ruleset->n_tests;
 	if (list)
-		mnl_attr_parse_nested(list, read_expression, &reader);
-	return reader.error;
+		mnl_attr_parse_nested(list, read_expression, &(struct reader){ rule, family });
 }

@@ -2,80 +2,55 @@
 #pragma once
 
 /*
- * A namespace's nftables rules, iptables-nft's among them, reduced to what they do to the first
- * packet of a forwarded TCP connection. What we do not understand may match, and may do harm.
+ * A namespace's netfilter rules, and what they would do to a connection. A host socket's packets
+ * never meet them, so the kernel cannot be asked. What we do not understand may match, and may do harm.
  */
 
 #include "net/devices.h"
-#include "net/netlink.h"
-
-/* All that a rule can ask about the packet, as nftables would load it. */
-struct packet {
-	uint8_t network[40], transport[4];
-	char in_name[DEVICE_NAME_SIZE], out_name[DEVICE_NAME_SIZE];
-	uint32_t in, out, mark, state, destination_type;
-	uint16_t ethertype;
-	uint8_t family, protocol;
-};
-
-struct rule_test {
-	uint8_t offset, size; /* in struct packet; a size of 0 for a test that we cannot make */
-	uint8_t operation;    /* enum nft_cmp_ops */
-	uint8_t mask[16], value[16];
-};
-
-enum rule_action {
-	ACTION_NONE,
-	ACTION_ACCEPT,
-	ACTION_MASQUERADE,
-	ACTION_RETURN,
-	ACTION_JUMP,
-	ACTION_GOTO,
-	ACTION_HARM, /* it drops, diverts or marks the packet */
-};
-
-struct rule {
-	size_t first_test, n_tests;
-	bool never;
-	enum rule_action action;
-	uint64_t target;
-};
-
-struct chain {
-	uint64_t id;
-	int family, hook; /* the hook is -1 for a chain that is only jumped to */
-	bool drops;
-	size_t first_rule, n_rules;
-};
+#include "net/route.h"
 
 /* Start from all zeroes. */
 struct ruleset {
 	struct chain *chains; /* sorted by id */
-	struct rule *rules;
-	struct rule_test *tests;
-	size_t n_chains, n_rules, n_tests;
-	bool filters; /* it does anything beyond Docker's DNS redirection */
+	struct entrance *entrances;
+	struct step *steps;
+	struct set *sets;
+	size_t n_chains, n_entrances, n_steps, n_sets, n_rules, n_elements;
+	bool filters;	/* it does anything beyond Docker's DNS redirection */
+	int64_t expiry; /* when an element of a set times out, with no notice; or 0 */
 };
 
+/* Reads nftables, and so iptables-nft. -E2BIG and -EINTR say that the rules are unknown. */
 int ruleset_load(struct ruleset *ruleset, struct mnl_socket *netfilter);
+
+/* Adds a table of legacy iptables, with its entries as the kernel gives them. */
+struct ipt_getinfo;
+int ruleset_add_table(struct ruleset *ruleset, int family, const struct ipt_getinfo *info,
+		      const void *entries);
+
 void ruleset_clear(struct ruleset *ruleset);
-struct chain *ruleset_find_chain(const struct ruleset *ruleset, uint64_t id);
 
-/* For net/nft/expressions.c: a chain's id, and the reader of a rule's NFTA_RULE_EXPRESSIONS. */
-uint64_t chain_id(uint64_t table, const char *name);
-int rule_read(struct ruleset *ruleset, struct rule *rule, uint64_t table,
-	      const struct nlattr *list);
-
+/* A connection, as it passes one namespace. */
 struct transit {
-	struct ip from;
-	struct endpoint to; /* the port is 0 if it is not known */
-	const struct device *in, *out;
+	int protocol;
+	/*
+	 * @from opens it. A port of 0 is unknown, and the wildcard address stands for every address
+	 * that @routes do not place in this namespace or behind another device.
+	 */
+	struct endpoint from, to;
+	const struct device *in, *out; /* NULL at an end that is in this namespace */
+	const struct route_summary *routes;
+	struct ip disguise; /* the address that masquerading gives it */
+	bool established;   /* its first packet has passed already */
 };
 
+/* From worst to best. */
 enum passage {
-	PASSAGE_BLOCKED,
+	PASSAGE_CLOSED,
+	PASSAGE_UNSURE, /* a packet may be dropped, or is led elsewhere */
 	PASSAGE_OPEN,
 	PASSAGE_MASQUERADED,
 };
 
+/* Follows the first packet, a reply, and a later packet. */
 enum passage ruleset_judge(const struct ruleset *ruleset, const struct transit *transit);
