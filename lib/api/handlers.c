@@ -25,6 +25,15 @@ static int on_listen(struct b4ns_container *container, struct request *request)
 	return ANSWER_CONTINUE;
 }
 
+static int set_option(struct b4ns_container *container, struct request *request)
+{
+	int answer = mapped_setsockopt(&container->names, request);
+
+	if (legacy_is_change((int)request->args[1], (int)request->args[2]))
+		network_expect_change(&container->network);
+	return answer == ANSWER_CONTINUE ? on_setsockopt(&container->callers, request) : answer;
+}
+
 int container_answer(struct b4ns_container *container, enum call_kind kind, struct request *request)
 {
 	if (!container->network.own)
@@ -47,9 +56,9 @@ int container_answer(struct b4ns_container *container, enum call_kind kind, stru
 	case CALL_EPOLL_CREATE:
 		return on_epoll_create(&container->callers, request);
 	case CALL_SETSOCKOPT:
-		if (legacy_is_change((int)request->args[1], (int)request->args[2]))
-			network_expect_change(&container->network);
-		return on_setsockopt(&container->callers, request);
+		return set_option(container, request);
+	case CALL_GETSOCKOPT:
+		return on_getsockopt(&container->names, request);
 	case CALL_OTHER:
 		break;
 	}

@@ -1,3 +1,4 @@
 sources += files(
+  'mapped.c',
   'names.c',
 )

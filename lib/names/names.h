@@ -14,3 +14,7 @@ struct names {
 
 int on_getsockname(struct names *names, struct request *request);
 int on_getpeername(struct names *names, struct request *request);
+
+/* mapped.c: an AF_INET socket that is shown as AF_INET6 also has that family's options. */
+int on_getsockopt(struct names *names, struct request *request);
+int mapped_setsockopt(struct names *names, struct request *request);

@@ -64,6 +64,13 @@ static const struct b4ns_filter_form setsockopt_forms[] = {
 	TCP(true, 32, 5),
 };
 
+/* IPPROTO_IPV6 and SO_DOMAIN, which is 39. Two bits of the level tell the former from the usual ones. */
+static const struct b4ns_filter_form getsockopt_forms[] = {
+	FORM(false, 1, 0, 0, 0, 0),    FORM(true, 33, 33, 0, 0, 0),   FORM(true, 33, 1, 63, 39, 0),
+	FORM(false, 33, 1, 63, 0, 5),  FORM(false, 33, 1, 63, 32, 2), FORM(false, 33, 1, 63, 36, 1),
+	FORM(false, 33, 1, 63, 38, 0), FORM(false, 33, 1, 63, 40, 3), FORM(false, 33, 1, 63, 48, 4),
+};
+
 /* clang-format off */
 #define LENGTH(trapped, mask, value) { trapped, { [2] = (mask) }, { [2] = (value) } }
 /* clang-format on */
@@ -109,11 +116,17 @@ static const struct call calls[] = {
 	{ { "sendto", FORMS(flags_fourth) }, 0, 0, 1, CALL_FAST_OPEN },
 	{ { "sendmsg", FORMS(flags_third) }, 0, 0, 1, CALL_FAST_OPEN },
 	{ { "sendmmsg", FORMS(flags_fourth) }, 0, 0, 1, CALL_FAST_OPEN },
-	{ { "setsockopt", FORMS(setsockopt_forms) }, 0, 0, 3, CALL_SETSOCKOPT },
+	{ { "setsockopt", FORMS(setsockopt_forms) }, 0, 0, 5, CALL_SETSOCKOPT },
+	{ { "getsockopt", FORMS(getsockopt_forms) },
+	  KILLABLE,
+	  DIRECT | NO_PORTS,
+	  5,
+	  CALL_GETSOCKOPT },
 };
 
 /* libseccomp applies their forms to socketcall(2) all the same, where they match by accident. */
-static const unsigned int strays[] = { SYS_SENDTO, SYS_SENDMSG, SYS_SENDMMSG, SYS_SETSOCKOPT };
+static const unsigned int strays[] = { SYS_SENDTO, SYS_SENDMSG, SYS_SENDMMSG, SYS_SETSOCKOPT,
+				       SYS_GETSOCKOPT };
 static const struct call stray = { .kind = CALL_OTHER };
 
 unsigned int filter_flags_in_effect(unsigned int flags)

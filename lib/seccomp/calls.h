@@ -22,6 +22,7 @@ enum call_kind {
 	CALL_GETPEERNAME,
 	CALL_EPOLL_CREATE,
 	CALL_SETSOCKOPT,
+	CALL_GETSOCKOPT,
 };
 
 struct call {

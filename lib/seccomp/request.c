@@ -134,16 +134,15 @@ int request_read_address(const struct request *request, struct endpoint *ret)
 	return buffer.address.any.sa_family;
 }
 
-int request_write_address(const struct request *request, const struct endpoint *endpoint,
-			  int family)
+/* @args are the caller's buffer and its length, which is set to @size, or if @clips to what fits. */
+static int write_result(const struct request *request, const uint64_t args[2], void *data, int size,
+			bool clips)
 {
-	union socket_address address;
-	int size = endpoint_to_socket(endpoint, family, &address), room = 0;
-	int r = request_read(request, request->args[2], &room, sizeof(room));
-	size_t fits = MIN(room, size), parts = room == size ? 1 : 2;
-	struct iovec ours[] = { { &address, fits }, { &size, sizeof(size) } };
-	struct iovec theirs[] = { remote(request->args[1], fits),
-				  remote(request->args[2], sizeof(size)) };
+	int room = 0, r = request_read(request, args[1], &room, sizeof(room));
+	int length = clips ? MIN(room, size) : size;
+	size_t fits = MIN(room, size), parts = room == length ? 1 : 2;
+	struct iovec ours[] = { { data, fits }, { &length, sizeof(length) } };
+	struct iovec theirs[] = { remote(args[0], fits), remote(args[1], sizeof(length)) };
 
 	if (r < 0)
 		return r;
@@ -152,6 +151,20 @@ int request_write_address(const struct request *request, const struct endpoint *
 	/* The caller can stall that read, die, and leave its id to a stranger or to execve(2). */
 	if (!request_is_live(request))
 		return -ESRCH;
-	return all_of(fits + (parts - 1) * sizeof(size),
+	return all_of(fits + (parts - 1) * sizeof(length),
 		      process_vm_writev(request->tid, ours, parts, theirs, parts, 0));
+}
+
+int request_write_address(const struct request *request, const struct endpoint *endpoint,
+			  int family)
+{
+	union socket_address address;
+	int size = endpoint_to_socket(endpoint, family, &address);
+
+	return write_result(request, &request->args[1], &address, size, false);
+}
+
+int request_write_option(const struct request *request, int value)
+{
+	return write_result(request, &request->args[3], &value, sizeof(value), true);
 }

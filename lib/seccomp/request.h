@@ -16,7 +16,7 @@ struct request {
 	struct journal_slot *slot;
 	uint64_t id;
 	pid_t tid;
-	uint64_t args[4];
+	uint64_t args[5];
 	bool sees_options; /* its setsockopt(2) does not go through socketcall(2) */
 
 	/*
@@ -74,3 +74,6 @@ int request_read_address(const struct request *request, struct endpoint *ret);
 /* Fills in the address and length of accept(2) or getsockname(2), as the kernel would. */
 int request_write_address(const struct request *request, const struct endpoint *endpoint,
 			  int family);
+
+/* The same for the value and length of getsockopt(2). */
+int request_write_option(const struct request *request, int value);

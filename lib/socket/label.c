@@ -66,7 +66,7 @@ int label_write(struct label_key *key, int fd, const struct label *label, ino_t 
 	pad = pad_for(key, info.st_ino);
 	return checked(futimens(
 		fd, (struct timespec[]){ { (int32_t)(address ^ pad.address), bits ^ pad.bits },
-					 { 0, pad.stamp } }));
+					 { label->notes, pad.stamp } }));
 }
 
 struct label label_read(const struct label_key *key, int fd)
@@ -87,6 +87,7 @@ struct label label_read(const struct label_key *key, int fd)
 	label.kind = bits >> KIND_SHIFT & 3;
 	label.family = bits & SHOWN_AS_V6 ? AF_INET6 : AF_INET;
 	label.endpoint.port = bits;
+	label.notes = info.st_mtim.tv_sec;
 	label.endpoint.ip = bits & HOLDS_V6 ? key->addresses[address % LABEL_ADDRESSES_MAX]
 					    : ip_from_data(AF_INET, &address);
 	return label;

@@ -21,6 +21,7 @@ struct label {
 	enum label_kind kind;
 	int family; /* as the program knows the socket */
 	struct endpoint endpoint;
+	uint32_t notes; /* 31 bits for names/mapped.c */
 };
 
 #define LABEL_ADDRESSES_MAX 16384

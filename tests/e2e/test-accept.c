@@ -69,6 +69,60 @@ SCENARIO(dual_stack_server_sees_both_families, .on = NETWORKS, .publish = WEB)
 	assert_counted(IN_RELAYED, IPV6_CLIENT, 1);
 }
 
+static int outcome(int result)
+{
+	return result < 0 ? errno : 0;
+}
+
+static void assert_same_answer(int fd, int model, int level, int name, socklen_t room)
+{
+	int values[2][2] = { { -7, -7 }, { -7, -7 } };
+	socklen_t sizes[2] = { room, room };
+
+	assert_int_equal(outcome(getsockopt(fd, level, name, values[0], &sizes[0])),
+			 outcome(getsockopt(model, level, name, values[1], &sizes[1])));
+	assert_int_equal(sizes[0], sizes[1]);
+	assert_memory_equal(values[0], values[1], sizeof(values[0]));
+}
+
+/* Erlang copies them from the listener, and Java sets the traffic class. */
+SCENARIO(dual_stack_servers_ipv4_client_has_ipv6_options, .on = LOOPS, .publish = WEB)
+{
+	static const int names[] = { IPV6_TCLASS,      IPV6_UNICAST_HOPS, IPV6_MTU_DISCOVER,
+				     IPV6_RECVTCLASS,  IPV6_RECVHOPLIMIT, IPV6_RECVERR,
+				     IPV6_RECVPKTINFO, IPV6_DONTFRAG,	  IPV6_V6ONLY };
+	static const int values[] = { 1, 0, 2, 0xb8, 255, 256, -2 };
+	int listener = listen_on("::", WEB_INSIDE), model;
+	struct pair pair = accept_client(listener, REMOTE, HOST4);
+
+	dial("127.0.0.1", WEB_INSIDE);
+	model = ok(accept(listener, NULL, NULL));
+	assert_switched(pair.server);
+	for (socklen_t room = 0; room <= 8; room += 2)
+		assert_same_answer(pair.server, model, SOL_SOCKET, SO_DOMAIN, room);
+	for (size_t i = 0; i < LENGTH(values) * LENGTH(names); i++) {
+		int name = names[i % LENGTH(names)], value = values[i / LENGTH(names)];
+
+		assert_same_answer(pair.server, model, IPPROTO_IPV6, name, sizeof(int));
+		assert_int_equal(
+			outcome(setsockopt(pair.server, IPPROTO_IPV6, name, &value, sizeof(value))),
+			outcome(setsockopt(model, IPPROTO_IPV6, name, &value, sizeof(value))));
+	}
+	assert_int_equal(get_option(ok(dup(pair.server)), IPPROTO_IPV6, IPV6_TCLASS), 255 & ~3);
+	assert_string_equal(ip_of(peer_of(pair.server)), MAPPED NEAR4);
+	assert_joined(pair.client, pair.server);
+}
+
+SCENARIO(ipv4_servers_client_has_no_ipv6_options, .publish = WEB ",8081:81")
+{
+	int other = listen_on("::", 81), fd = accept_client(web_listener(), REMOTE, HOST4).server;
+
+	dial_from(REMOTE, HOST4, 8081);
+	assert_switched(ok(accept(other, NULL, NULL)));
+	assert_int_equal(get_option(fd, SOL_SOCKET, SO_DOMAIN), AF_INET);
+	assert_errno(setsockopt(fd, IPPROTO_IPV6, IPV6_TCLASS, &(int){ 8 }, 4), ENOPROTOOPT);
+}
+
 /* nginx: "listen 80; listen [::]:80;" */
 SCENARIO(listener_for_each_family_gets_its_own, .publish = WEB)
 {
@@ -337,6 +391,30 @@ SCENARIO(reuseport_listeners_share_the_clients, .publish = WEB)
 		assert_accepts(listeners[1].fd, web_client());
 }
 
+/* haproxy -sf */
+SCENARIO(clients_outlive_the_listener_that_they_were_waiting_for, .on = LOOPS, .publish = WEB)
+{
+	int old = listener_with(SOL_SOCKET, SO_REUSEPORT, 1), successor, clients[8];
+
+	for (size_t i = 0; i < LENGTH(clients); i++) {
+		clients[i] = web_client();
+		send_text(clients[i], "request");
+	}
+	wait_for(old, POLLIN);
+	successor = listener_with(SOL_SOCKET, SO_REUSEPORT, 1);
+	close(old);
+	for (size_t i = 0; i < LENGTH(clients); i++) {
+		int fd;
+
+		wait_for(successor, POLLIN);
+		fd = ok(accept(successor, NULL, NULL));
+		assert_receives(fd, "request");
+		send_text(fd, "answer");
+	}
+	for (size_t i = 0; i < LENGTH(clients); i++)
+		assert_receives(clients[i], "answer");
+}
+
 SCENARIO(deferred_accept_yields_the_clients_bytes_alone, .on = SLIRP | UNKILLABLE, .publish = WEB)
 {
 	int listener = listener_with(IPPROTO_TCP, TCP_DEFER_ACCEPT, 600);
@@ -445,6 +523,26 @@ SCENARIO(io_uring_accept_gets_a_relayed_client, .publish = WEB)
 		io_uring_cqe_seen(&ring, done);
 	}
 	assert_counted(IN_RELAYED, ACCEPT_UNTRAPPED, 2);
+}
+
+static void expect_farewell(int unused)
+{
+	assert_receives(dial(HOST4, WEB_OUTSIDE), "bye");
+}
+
+SCENARIO(io_uring_servers_answer_outlives_it, .on = LOOPS, .publish = WEB)
+{
+	int listener = web_listener();
+	struct io_uring_cqe *done;
+	struct io_uring ring;
+
+	if (io_uring_queue_init(4, &ring, 0) < 0)
+		skip_because("io_uring is turned off");
+	io_uring_prep_accept(io_uring_get_sqe(&ring), listener, NULL, NULL, 0);
+	assert_int_equal(io_uring_submit(&ring), 1);
+	spawn_at(REMOTE, expect_farewell, -1);
+	ok(io_uring_wait_cqe(&ring, &done));
+	send_text(ok(done->res), "bye");
 }
 
 /* Long enough a run that doorbells are made ahead of their clients. */

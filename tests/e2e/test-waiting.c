@@ -205,6 +205,52 @@ SCENARIO(shutdown_ends_the_wait, .on = SLIRP | PLAIN, .publish = WEB)
 	join(worker);
 }
 
+static void *wait_until_woken(void *argument)
+{
+	atomic_int *listener_then_tid = argument;
+
+	accept(atomic_exchange(listener_then_tid, -gettid()), NULL, NULL);
+	return NULL;
+}
+
+SCENARIO(closing_the_listener_and_dialling_it_ends_the_wait, .on = LOOPS | PLAIN, .publish = WEB)
+{
+	for (int reused = 0; reused < 2; reused++) {
+		int listener = web_listener(), last = tcp_socket(AF_INET);
+		atomic_int shared = listener;
+		pthread_t thread;
+
+		assert_int_equal(pthread_create(&thread, NULL, wait_until_woken, &shared), 0);
+		eventually(shared < 0 && is_in_syscall(-shared, SYS_accept));
+		assert_true(stays_quiet(listener));
+		ok(reused ? dup2(far_listener, listener) : close(listener));
+		connect_to(last, "127.0.0.1", WEB_INSIDE);
+		eventually(pthread_tryjoin_np(thread, NULL) == 0);
+	}
+}
+
+static void *wait_in_thread(void *listener)
+{
+	expect_interruption(*(int *)listener);
+	return NULL;
+}
+
+/* More than are looked at in one round, in a process that is never at rest. */
+SCENARIO(signal_reaches_each_of_many_waiting_threads, .publish = WEB)
+{
+	static pthread_t threads[400];
+	int listener = web_listener();
+
+	catch_signal(SIGUSR1, 0);
+	for (size_t i = 0; i < LENGTH(threads); i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, wait_in_thread, &listener), 0);
+	assert_true(stays_quiet(listener));
+	for (size_t i = LENGTH(threads); i-- > 0;)
+		if (i % 40 == 39)
+			eventually(pthread_kill(threads[i], SIGUSR1) == 0 &&
+				   pthread_tryjoin_np(threads[i], NULL) == 0);
+}
+
 static void visit_200_times(int unused)
 {
 	for (int i = 0; i < 200; i++) {
