@@ -12,6 +12,7 @@ static const char allowed[] =
 	/* Memory, threads and time */
 	"brk madvise mmap mmap2 mprotect mremap munmap membarrier futex futex_time64 rseq clone "
 	"set_robust_list set_tid_address set_tls exit exit_group wait4 waitid sched_yield "
+	"sched_getattr sched_setattr "
 	"sched_getaffinity sched_setaffinity getcpu getrandom clock_gettime clock_gettime64 "
 	"clock_getres gettimeofday time nanosleep clock_nanosleep clock_nanosleep_time64 "
 	"restart_syscall "
