@@ -20,21 +20,14 @@ struct job {
 	struct journal_slot *slot;
 };
 
-static size_t count_callers(const struct receivers *receivers)
-{
-	return __builtin_popcountll(receivers->callers[0] | receivers->callers[1]);
-}
-
 static void note_caller(struct receivers *receivers, pid_t tid)
 {
 	int64_t now = time_now();
 
-	if (now > receivers->period_end) {
-		receivers->callers[1] = receivers->callers[0];
-		receivers->callers[0] = 0;
-		receivers->period_end = now + MEMORY;
-	}
-	receivers->callers[0] |= UINT64_C(1) << tid % 64;
+	if (receivers->last_caller && receivers->last_caller != tid)
+		receivers->crowded_until = now + MEMORY;
+	receivers->is_crowded = now < receivers->crowded_until;
+	receivers->last_caller = tid;
 	receivers->n_calls++;
 }
 
@@ -201,8 +194,8 @@ static bool find_job(struct listeners *listeners, struct journal_slot *spare, st
 	struct receivers *receivers = &listeners->receivers;
 	bool queued = dequeue(receivers, ret);
 
-	if (!queued && (receivers->recalled ||
-			receivers->n_polling >= (count_callers(receivers) > 1 ? 2U : 1U))) {
+	if (!queued &&
+	    (receivers->recalled || receivers->n_polling >= (receivers->is_crowded ? 2U : 1U))) {
 		receivers->n_resting++;
 		pthread_cond_wait(&receivers->summons, &listeners->lock);
 		get_up(receivers);
@@ -210,8 +203,7 @@ static bool find_job(struct listeners *listeners, struct journal_slot *spare, st
 	}
 	if (!queued && !await_call(listeners, spare, ret))
 		return false;
-	if (!is_unattended(receivers) || receivers->n_busy + 1 >= count_callers(receivers) ||
-	    summon(listeners))
+	if (!is_unattended(receivers) || !receivers->is_crowded || summon(listeners))
 		return true;
 	/* With no thread to be had, the last one keeps receiving, and leaves the work to the others. */
 	return queued || receivers->n_busy == 0 || !enqueue(receivers, ret, spare);
@@ -276,7 +268,7 @@ static void retire(struct listeners *listeners)
 	pthread_mutex_lock(listeners->turn);
 
 	pthread_mutex_lock(&listeners->lock);
-	receivers->n_threads = receivers->callers[0] = receivers->callers[1] = 0;
+	receivers->n_threads = receivers->last_caller = 0;
 	receivers->retiring = false;
 	regroup(listeners);
 	fd_drop(&receivers->recall);

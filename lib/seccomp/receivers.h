@@ -40,9 +40,9 @@ struct receivers {
 	int recall;
 	bool recalled;
 
-	/* A bit for each recent caller, by its thread id, in this period and in the last. */
-	uint64_t callers[2];
-	int64_t period_end;
+	pid_t last_caller;
+	bool is_crowded; /* more than one thread has called of late */
+	int64_t crowded_until;
 	uint64_t n_calls, n_calls_seen;
 
 	struct timer watchdog;
