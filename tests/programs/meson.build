@@ -1,3 +1,14 @@
+engine = ['--with', files('../supervisor/supervised.sh'), '--with', files('engine.sh')]
+
+# Once is enough: these programs are slow to start.
+test(
+  'dual-stack',
+  lab,
+  args: [engine, '--with', files('Greeter.java', 'test-dual-stack.sh')],
+  suite: ['programs', 'unsanitized'],
+  kwargs: tap + {'timeout': 600},
+)
+
 go = find_program('go', required: false)
 if not go.found() or meson.is_cross_build()
   skips += {'clients': 'there is no Go for this machine', 'servers': 'there is no Go for this machine'}
@@ -16,10 +27,7 @@ foreach name : ['clients', 'servers']
   test(
     name,
     lab,
-    args: [
-      ['--with', files('../supervisor/supervised.sh'), '--with', files('engine.sh')],
-      ['--with', gopher, files('test-@0@.sh'.format(name))],
-    ],
+    args: [engine, '--with', gopher, files('test-@0@.sh'.format(name))],
     suite: 'programs',
     kwargs: tap,
   )
