@@ -31,6 +31,7 @@ scripts = {
   'serving': ['threads'],
   'pods': ['threads'],
   'launch': [],
+  'seeing': ['threads'],
   'crash': [],
   'probes': [],
   'leaks': ['unsanitized'],

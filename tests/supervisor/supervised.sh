@@ -7,7 +7,7 @@ run_dir=/run/user/$(id -u tester)
 sock=$run_dir/bypass4netns.sock
 remote=198.51.100.1
 profile=(--security-opt "seccomp=$LAB/profile.json")
-keeper='' container=''
+keeper='' container='' pod='' netns=''
 
 # Containers outlive podman's client, so each test ends them itself.
 clean_up() {
@@ -61,6 +61,25 @@ tenant() {
 # start_tenant ID ANNOTATIONS COMMAND...: the same as a job, whose id is that of COMMAND
 start_tenant() {
 	as-user unshare --user --map-root-user --net courier run "$sock" "$1" creating "${@:2}" &
+}
+
+# start_pod: a namespace with a way out, whose one process is under no filter of ours
+start_pod() {
+	container=$(in-container --detach -- sleep 300)
+	pod=$(as-user podman inspect --format '{{.State.Pid}}' "$container")
+	netns=/proc/$pod/ns/net
+}
+
+# start_bare_pod: the same with no way out, in a few ms
+start_bare_pod() {
+	as-user unshare --user --map-root-user --net sleep 300 &
+	pod=$! netns=/proc/$!/ns/net
+	wait_for grep -qx sleep "/proc/$pod/comm"
+}
+
+# start_in_pod COMMAND...: as a job
+start_in_pod() {
+	as-user nsenter --target "$pod" --user --net --preserve-credentials "$@" &
 }
 
 # status FILTER

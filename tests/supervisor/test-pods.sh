@@ -4,25 +4,6 @@
 # Ports belong to a network namespace, and its containers share them.
 . supervised.sh
 
-# start_pod: a namespace with a way out, whose one process is under no filter of ours
-start_pod() {
-	container=$(in-container --detach -- sleep 300)
-	pod=$(as-user podman inspect --format '{{.State.Pid}}' "$container")
-	netns=/proc/$pod/ns/net
-}
-
-# start_bare_pod: the same with no way out, in a few ms
-start_bare_pod() {
-	as-user unshare --user --map-root-user --net sleep 300 &
-	pod=$! netns=/proc/$!/ns/net
-	wait_for grep -qx sleep "/proc/$pod/comm"
-}
-
-# start_in_pod COMMAND...: as a job
-start_in_pod() {
-	as-user nsenter --target "$pod" --user --net --preserve-credentials "$@" &
-}
-
 # start_member NAME ANNOTATIONS COMMAND...
 start_member() {
 	start_in_pod client run "id-$1" "$@"

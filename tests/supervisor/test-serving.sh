@@ -24,7 +24,8 @@ test_status_shows_ports_paths_and_reasons() {
 	status_is '.containers[].connections[] | select(.reason == "ignored").count' 2
 
 	text=$(as-user b4ns status "${container:0:5}")
-	assert_contains "$text" "container ${container:0:12}"
+	assert_contains "$text" "container ${container:0:12}: accelerated
+  its servers see their clients' real addresses"
 	assert_contains "$text" "0.0.0.0:8080:80/tcp"
 	assert_contains "$text" "2  ignored: "
 	assert_equal "$(as-user b4ns status --watch --json | head -n 2 | jq -s length)" 2

@@ -17,6 +17,8 @@
 
 /* In alphabetical order. */
 int command_check(int argc, char **argv);
+int command_connections(int argc, char **argv);
+int command_debug(int argc, char **argv);
 int command_hook(int argc, char **argv);
 int command_profile(int argc, char **argv);
 int command_publish(int argc, char **argv);

@@ -25,7 +25,9 @@ static const struct command commands[] = {
 	{ "profile", command_profile, "print a seccomp profile for podman, Docker, crun or runc" },
 
 	/* Looking at them and changing them */
-	{ "status", command_status, "show containers, their ports and their connections' paths" },
+	{ "status", command_status, "show whether each container is accelerated, and its ports" },
+	{ "connections", command_connections, "list containers' open connections" },
+	{ "debug", command_debug, "follow one container's debug log" },
 	{ "publish", command_publish, "change a running container's ports" },
 
 	/* Many hosts, and analysis */
@@ -43,7 +45,7 @@ static void print_help(void)
 	     "Commands:");
 	for (const struct command *command = commands; command->name; command++)
 		if (command->summary)
-			printf("  %-9s %s\n", command->name, command->summary);
+			printf("  %-12s %s\n", command->name, command->summary);
 	puts("\n"
 	     "Examples:\n"
 	     "  b4ns check\n"

@@ -41,7 +41,18 @@ foreach name : ['b4ns', 'b4ns-supervisor']
 endforeach
 
 # Looking at them and changing them
-b4ns_sources += files('control/client.c', 'control/publish.c', 'control/status.c')
+b4ns_sources += files(
+  'control/advice.c',
+  'control/client.c',
+  'control/connections.c',
+  'control/debug.c',
+  'control/host_sockets.c',
+  'control/publish.c',
+  'control/show_metrics.c',
+  'control/show_text.c',
+  'control/status.c',
+)
+b4ns_deps += dependency('libmnl')
 
 # Many hosts, and analysis
 b4ns_trace_sources = files(

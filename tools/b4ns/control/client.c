@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "client.h"
 
-#include <dirent.h>
-#include <poll.h>
 #include <stdio.h>
-#include <string.h>
 
+#include "exchange.h"
 #include "log.h"
 #include "paths.h"
+#include "trail.h"
 #include "unixsock.h"
 
-#define PATIENCE_MS 10000
 #define ATTEMPTS 3
 
 struct json_object *element_at(struct json_object *object, const char *key, size_t index)
@@ -32,42 +30,38 @@ long long number_at(struct json_object *object, const char *key)
 	return json_object_get_int64(json_object_object_get(object, key));
 }
 
-static int send_all(int sock, const char *text)
-{
-	for (ssize_t n; *text; text += n) {
-		n = unix_send_fd(sock, text, strlen(text), -1);
-		if (n < 0)
-			return (int)n;
-	}
-	return 0;
-}
-
-int control_call(const char *path, struct json_object *request, struct json_object **ret,
+int control_call(const char *path, struct json_object *request, int fd, struct json_object **ret,
 		 struct b4ns_error *err)
 {
-	const char *text = request ? json_object_to_json_string(request) : NULL;
 	scoped_fd sock = unix_connect(path, err);
-	scoped_json reply = NULL;
-	scoped_fd file = -1;
-	char byte;
-	int r;
+	int r = sock < 0 ? sock : exchange_send(sock, request, fd, -1, err) ?: exchange_await_reply(sock, ret, err);
 
-	if (sock < 0)
-		return sock;
-	if (!text)
-		return fail(err, -ENOMEM, "out of memory");
-	if (send_all(sock, text) == 0 &&
-	    poll(&(struct pollfd){ sock, POLLIN }, 1, PATIENCE_MS) == 0)
-		return fail(err, -ETIMEDOUT, "the supervisor at %s does not answer", path);
-	if (unix_receive_fd(sock, &byte, 1, &file) <= 0 || file < 0)
-		return fail(err, -EPIPE, "the supervisor at %s hung up without an answer", path);
-	r = json_read_fd(file, path, &reply, err);
-	if (r < 0)
-		return r;
-	if (json_member_string(reply, "error"))
-		return fail(err, -EINVAL, "%s", json_member_string(reply, "error"));
-	*ret = json_object_get(reply);
-	return 0;
+	if (r == -EPIPE || r == -ETIMEDOUT)
+		error_format(err, "%s: %s", path, err->message);
+	return r;
+}
+
+/* A package manager puts a new file in the old one's place, and the kernel then calls that deleted. */
+static bool runs_replaced_code(long long pid)
+{
+	scoped_string line = NULL;
+	bool replaced = false;
+	char path[48];
+	size_t room;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%lld/maps", pid);
+	maps = fopen(path, "re");
+	while (maps && !replaced && getline(&line, &room, maps) > 0) {
+		const char *name = strrchr(line, '/') ?: "";
+
+		replaced = strstr(name, " (deleted)\n") &&
+			   (strstr(name, "/b4ns-supervisor") || strstr(name, "/bypass4netnsd") ||
+			    strstr(name, "/libbypass4netns"));
+	}
+	if (maps)
+		fclose(maps);
+	return replaced;
 }
 
 static bool merge(struct json_object *survey, struct json_object *status, const char *path)
@@ -82,86 +76,140 @@ static bool merge(struct json_object *survey, struct json_object *status, const 
 			return false;
 	}
 	json_object_object_del(status, "containers");
+	if (!json_member_string(status, "version") &&
+	    !json_set(status, "version", json_object_new_string("0.1.0")))
+		return false;
 	return json_set(status, "control", json_object_new_string(path)) &&
+	       json_set(status, "replaced",
+			json_object_new_boolean(runs_replaced_code(number_at(status, "pid")))) &&
 	       json_push(json_object_object_get(survey, "supervisors"), json_object_get(status));
 }
 
-static int ask(struct json_object *survey, const char *path, struct b4ns_error *err)
+struct inquiry {
+	struct json_object *survey;
+	int silent;
+};
+
+static int ask(void *userdata, const char *path)
 {
-	scoped_json request = json_tokener_parse("{\"command\": \"status\"}");
+	struct inquiry *inquiry = userdata;
+	scoped_json request = exchange_command("status", NULL);
 	scoped_json status = NULL;
+	struct b4ns_error err;
 	int r = -EPIPE;
 
 	/* A worker may be giving way to the next, or the supervisor may be ending. */
 	for (int attempt = 0; r == -EPIPE && attempt < ATTEMPTS; attempt++)
-		r = control_call(path, request, &status, err);
+		r = control_call(path, request, -1, &status, &err);
 	/* A socket's name is never used again, so this one's supervisor was killed. */
 	if (r == -ECONNREFUSED)
 		unlink(path);
-	if (r == -ECONNREFUSED || r == -ENOENT)
-		return 0;
-	if (r == 0 && !merge(survey, status, path))
-		return fail(err, -ENOMEM, "out of memory");
-	return r;
+	if (r == 0)
+		return merge(inquiry->survey, status, path) ? 0 : -ENOMEM;
+	if (r != -ECONNREFUSED && r != -ENOENT) {
+		log_warning("%s", err.message);
+		inquiry->silent++;
+	}
+	return 0;
 }
 
-static int is_control_socket(const struct dirent *entry)
+static bool has_pid(struct json_object *array, long long pid)
 {
-	const char *suffix = strrchr(entry->d_name, '.');
+	array_foreach(element, array)
+		if (number_at(element, "pid") == pid)
+			return true;
+	return false;
+}
 
-	return suffix && !strcmp(suffix, CONTROL_SUFFIX);
+static bool is_served(struct json_object *survey, long long pid)
+{
+	array_foreach(container, json_object_object_get(survey, "containers"))
+		if (has_pid(json_object_object_get(container, "members"), pid))
+			return true;
+	return false;
+}
+
+/* One that has just come or gone is in only one of the two lists. */
+static bool add_lost(struct json_object *survey, struct json_object *before)
+{
+	scoped_json after = trail_list();
+
+	array_foreach(container, after) {
+		long long pid = number_at(container, "pid");
+
+		if (has_pid(before, pid) && !is_served(survey, pid) &&
+		    !json_push(json_object_object_get(survey, "lost"), json_object_get(container)))
+			return false;
+	}
+	return true;
 }
 
 int control_survey(struct json_object **ret, struct b4ns_error *err)
 {
-	scoped_json survey = json_tokener_parse("{\"supervisors\": [], \"containers\": []}");
-	char directory[PATH_MAX];
-	struct dirent **entries;
-	int silent = 0;
-	int count = path_state_dir(directory, err);
+	scoped_json survey =
+		json_tokener_parse("{\"supervisors\": [], \"containers\": [], \"lost\": []}");
+	scoped_json trails = trail_list();
+	struct inquiry inquiry = { survey };
+	int r;
 
-	if (count < 0)
-		return count;
-	count = survey ? scandir(directory, &entries, is_control_socket, alphasort) : -1;
-	if (count < 0)
-		return fail(err, -EIO, "cannot list %s: %s", directory, strerror(errno));
-	for (int i = 0; i < count; i++) {
-		char path[PATH_MAX + NAME_MAX + 1];
-
-		snprintf(path, sizeof(path), "%s/%s", directory, entries[i]->d_name);
-		free(entries[i]);
-		if (ask(survey, path, err) < 0) {
-			log_warning("%s", err->message);
-			silent++;
-		}
-	}
-	free(entries);
+	error_format(err, "out of memory");
+	r = survey ? state_dir_foreach(CONTROL_SUFFIX, ask, &inquiry, err) : -ENOMEM;
+	if (r < 0)
+		return r;
+	if (!inquiry.silent && !add_lost(survey, trails))
+		return -ENOMEM;
 	*ret = json_object_get(survey);
-	return silent;
+	return inquiry.silent;
 }
 
-struct json_object *survey_find(struct json_object *survey, const char *name,
+enum likeness {
+	UNLIKE,
+	ID_STARTS_SO,
+	SAME,
+	LIKENESSES
+};
+
+static enum likeness likeness(struct json_object *container, const char *name)
+{
+	enum likeness best = *name && !strncasecmp(text_at(container, "id"), name, strlen(name));
+
+	if (*name &&
+	    (!strcmp(text_at(container, "id"), name) || !strcmp(text_at(container, "name"), name)))
+		return SAME;
+	array_foreach(member, json_object_object_get(container, "members")) {
+		enum likeness its = likeness(member, name);
+
+		best = MAX(best, its);
+	}
+	return best;
+}
+
+struct json_object *survey_find(struct json_object *survey, const char *key, const char *name,
 				struct b4ns_error *err)
 {
-	struct json_object *found[2] = { NULL }; /* by a prefix, and exactly */
-	unsigned int count[2] = { 0 };
-	bool exact;
+	struct json_object *found[LIKENESSES] = { NULL };
+	unsigned int count[LIKENESSES] = { 0 };
+	enum likeness best;
 
-	array_foreach(container, json_object_object_get(survey, "containers")) {
-		const char *id = text_at(container, "id");
-
-		if (!*name || strncasecmp(id, name, strlen(name)) != 0)
-			continue;
-		exact = !strcmp(id, name);
-		found[exact] = container;
-		count[exact]++;
+	array_foreach(container, json_object_object_get(survey, key)) {
+		best = likeness(container, name);
+		found[best] = container;
+		count[best]++;
 	}
-	exact = count[true];
-	if (count[exact] == 1)
-		return found[exact];
-	error_format(err, "%s container's id starts with '%.64s'; see 'b4ns status'",
-		     count[exact] ? "more than one" : "no accelerated", name);
+	best = count[SAME] ? SAME : ID_STARTS_SO;
+	if (count[best] == 1)
+		return found[best];
+	error_format(err, "%s container has the name or id '%.64s'; see 'b4ns status'",
+		     count[best] ? "more than one" : "no accelerated", name);
 	return NULL;
+}
+
+struct title title_of(struct json_object *container)
+{
+	struct title title;
+
+	short_name(json_member_string(container, "name") ?: json_member_string(container, "id") ?: "-", title.text);
+	return title;
 }
 
 static void range_format(long long first, long long count, char ret[16])

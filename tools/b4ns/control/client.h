@@ -5,23 +5,28 @@
 
 #include "jsonio.h"
 
-/* Sends one request.  A refusal is an error.  The caller owns *@ret, the status afterwards. */
-int control_call(const char *path, struct json_object *request, struct json_object **ret,
+/* Sends one request, with @fd unless that is negative.  The caller owns *@ret, the reply. */
+int control_call(const char *path, struct json_object *request, int fd, struct json_object **ret,
 		 struct b4ns_error *err);
 
 /*
- * Asks all supervisors.  *@ret, which the caller owns, is
- *
- *	{"supervisors": [{"pid", "worker_pid", "control", "ports"}],
- *	 "containers": [{"id", "supervisor", "control", "ports", "connections"}]}
- *
+ * Asks all supervisors.  *@ret, which the caller owns, is the object that b4ns-status(1) describes.
  * Returns how many did not answer, each of which has been logged, or a negative errno.
  */
 int control_survey(struct json_object **ret, struct b4ns_error *err);
 
-/* The container whose id is @name or else starts with it; or NULL. */
-struct json_object *survey_find(struct json_object *survey, const char *name,
+/*
+ * The element of the array @key that has, or has a member with, the name or id @name, or else an id
+ * that starts so.  NULL if there is not exactly one.
+ */
+struct json_object *survey_find(struct json_object *survey, const char *key, const char *name,
 				struct b4ns_error *err);
+
+/* Its name, or else the start of its id, as plain text. */
+struct title {
+	char text[SHORT_NAME_MAX];
+};
+struct title title_of(struct json_object *container);
 
 /* A member of a "ports" array, in the syntax of -p. */
 #define PORT_SPEC_MAX 96

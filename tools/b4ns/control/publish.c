@@ -5,6 +5,7 @@
 
 #include "client.h"
 #include "commands.h"
+#include "exchange.h"
 
 static const char help[] =
 	"Usage: b4ns publish add [CONTAINER] SPEC...\n"
@@ -12,31 +13,28 @@ static const char help[] =
 	"       b4ns publish list [CONTAINER]\n"
 	"Change the published ports of a running container.\n"
 	"\n"
-	"SPEC is [IP:]HOST[-HOST]:CTR[-CTR][/tcp|/udp].  CONTAINER is the start of an id, and may be\n"
-	"left out while there is only one.  'add' prints the container's ports.\n"
+	"SPEC is [IP:]HOST[-HOST]:CTR[-CTR][/tcp|/udp].  CONTAINER is a name or the start of an id,\n"
+	"and may be left out while there is only one.  'add' prints the container's ports.\n"
 	"\n"
 	"Examples:\n"
 	"  b4ns publish add 8080:80\n"
-	"  b4ns publish add \"$(podman inspect -f '{{.Id}}' web)\" 127.0.0.1::443\n"
+	"  b4ns publish add web 127.0.0.1::443\n"
 	"  b4ns publish remove 8080:80\n";
 
 static void list_ports(struct json_object *owner)
 {
-	char name[SHORT_NAME_MAX];
-
-	short_name(*text_at(owner, "id") ? text_at(owner, "id") : "-", name);
 	array_foreach(port, json_object_object_get(owner, "ports")) {
 		char spec[PORT_SPEC_MAX];
 
 		port_format(port, spec);
-		printf("%-12s %s\n", name, spec);
+		printf("%-12s %s\n", title_of(owner).text, spec);
 	}
 }
 
 static int list(struct json_object *survey, const char *name, struct b4ns_error *err)
 {
 	if (name) {
-		struct json_object *container = survey_find(survey, name, err);
+		struct json_object *container = survey_find(survey, "containers", name, err);
 
 		list_ports(container);
 		return container ? 0 : -ENOENT;
@@ -66,19 +64,15 @@ static int send_change(struct json_object *target, const char *command, const ch
 		       struct b4ns_error *err)
 {
 	const char *id = json_member_string(target, "id");
-	scoped_json request = json_object_new_object();
+	scoped_json request = exchange_command(command, "spec", specs, "container", id, NULL);
 	scoped_json status = NULL;
 	struct json_object *container;
 	int r;
 
-	if (!json_set(request, "command", json_object_new_string(command)) ||
-	    !json_set(request, "spec", json_object_new_string(specs)) ||
-	    (id && !json_set(request, "container", json_object_new_string(id))))
-		return fail(err, -ENOMEM, "out of memory");
-	r = control_call(text_at(target, "control"), request, &status, err);
+	r = control_call(text_at(target, "control"), request, -1, &status, err);
 	if (r < 0 || strcmp(command, "add") != 0)
 		return r;
-	container = id ? survey_find(status, id, NULL) : status;
+	container = id ? survey_find(status, "containers", id, NULL) : status;
 	list_ports(container);
 	return 0;
 }
@@ -111,7 +105,7 @@ static int change(struct json_object *survey, const char *command, char **words,
 	}
 	if (!name && !strcmp(command, "remove") && specs && strchr(specs, ':'))
 		return remove_anywhere(survey, specs, err);
-	target = name ? survey_find(survey, name, err) : sole_target(survey, err);
+	target = name ? survey_find(survey, "containers", name, err) : sole_target(survey, err);
 	return target ? send_change(target, command, specs, err) : -ENOENT;
 }
 

@@ -4,62 +4,50 @@
 
 #include "client.h"
 #include "commands.h"
+#include "document.h"
+#include "show.h"
 
 static const char help[] =
-	"Usage: b4ns status [--json] [--watch] [CONTAINER]\n"
-	"Show each container's published ports, and the paths that its connections took.\n"
+	"Usage: b4ns status [--json | --prometheus] [--watch] [CONTAINER]\n"
+	"Show whether each container is accelerated, its ports, and what to change if it is not.\n"
+	"CONTAINER is a name, or the start of an id.\n"
 	"\n"
-	"      --json   print one JSON object; with --watch, one a line\n"
-	"  -w, --watch  repeat every second\n"
+	"      --json        print one JSON object; with --watch, one a line\n"
+	"      --prometheus  print metrics in Prometheus's text format\n"
+	"  -w, --watch       repeat every second\n"
 	"\n"
 	"Example:\n"
 	"  b4ns status --json | jq '.containers[].connections'\n";
 
-static void print_ports(struct json_object *owner)
+enum form {
+	TEXT = 0,
+	JSON = 'j',
+	METRICS = 'p'
+};
+
+/* Leaves in *@survey only the container @name and its supervisor, and returns the container. */
+static struct json_object *narrow(struct json_object **survey, const char *name,
+				  struct b4ns_error *err)
 {
-	array_foreach(port, json_object_object_get(owner, "ports")) {
-		char spec[PORT_SPEC_MAX];
+	static const char *const lists[] = { "containers", "lost", "not_accelerated" };
+	scoped_json whole = *survey;
 
-		port_format(port, spec);
-		printf("  port %s%s\n", spec, number_at(port, "exported") ? " (exported)" : "");
-	}
-}
+	*survey = new_object();
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		struct json_object *container = survey_find(whole, lists[i], name, i ? NULL : err);
 
-static void print_container(struct json_object *container)
-{
-	char name[SHORT_NAME_MAX];
-
-	short_name(text_at(container, "id"), name);
-	printf("container %s (supervisor %lld)\n", name, number_at(container, "supervisor"));
-	print_ports(container);
-	if (!element_at(container, "connections", 0))
-		puts("  no connections yet");
-	array_foreach(row, json_object_object_get(container, "connections")) {
-		printf("  %-14s %10lld", text_at(row, "path"), number_at(row, "count"));
-		if (*text_at(row, "reason"))
-			printf("  %s: %s", text_at(row, "reason"), text_at(row, "description"));
-		putchar('\n');
-	}
-}
-
-static void print_survey(struct json_object *survey)
-{
-	array_foreach(member, json_object_object_get(survey, "containers"))
-		print_container(member);
-	array_foreach(member, json_object_object_get(survey, "supervisors")) {
-		if (!element_at(member, "ports", 0))
+		if (!container)
 			continue;
-		printf("waiting for a container to listen (supervisor %lld)\n",
-		       number_at(member, "pid"));
-		print_ports(member);
+		array_foreach(supervisor, member(whole, "supervisors"))
+			if (number_at(supervisor, "pid") == number_at(container, "supervisor"))
+				array_add(ensure_array(*survey, "supervisors"),
+					  json_object_get(supervisor));
+		return array_add(ensure_array(*survey, lists[i]), json_object_get(container));
 	}
-	if (!element_at(survey, "containers", 0))
-		puts(element_at(survey, "supervisors", 0)
-			     ? "no containers"
-			     : "no containers: no supervisor of this user is running");
+	return NULL;
 }
 
-static int show(const char *name, bool json, bool watch)
+static int show(const char *name, enum form form, bool watch)
 {
 	int style = JSON_C_TO_STRING_NOSLASHESCAPE | (watch ? 0 : JSON_C_TO_STRING_PRETTY);
 	scoped_json survey = NULL;
@@ -67,30 +55,31 @@ static int show(const char *name, bool json, bool watch)
 	struct b4ns_error err;
 	int silent = control_survey(&survey, &err);
 
-	if (silent < 0 || (name && !(container = survey_find(survey, name, &err)))) {
+	if (silent < 0 || (name && !(container = narrow(&survey, name, &err)))) {
 		log_error("%s", err.message);
 		return -1;
 	}
-	if (watch && !json)
+	if (watch && form != JSON)
 		fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : "\n", stdout);
-	if (json)
-		puts(json_object_to_json_string_ext(container ? container : survey, style));
-	else if (container)
-		print_container(container);
+	if (form == JSON)
+		puts(json_object_to_json_string_ext(container ?: survey, style));
+	else if (form == METRICS)
+		show_as_metrics(survey);
 	else
-		print_survey(survey);
+		show_as_text(survey);
 	return silent;
 }
 
 int command_status(int argc, char **argv)
 {
 	static const struct option table[] = {
-		{ "json", no_argument, NULL, 'j' },
+		{ "json", no_argument, NULL, JSON },
+		{ "prometheus", no_argument, NULL, METRICS },
 		{ "watch", no_argument, NULL, 'w' },
 		{ "help", no_argument, NULL, 'h' },
 		{ NULL },
 	};
-	bool json = false;
+	enum form form = TEXT;
 	bool watch = false;
 	int option;
 	int r;
@@ -100,14 +89,16 @@ int command_status(int argc, char **argv)
 			fputs(help, stdout);
 		if (option == 'h' || option == '?')
 			return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
-		json |= option == 'j';
-		watch |= option == 'w';
+		if (option == 'w')
+			watch = true;
+		else if (form && (int)form != option)
+			return usage_error("--json and --prometheus exclude each other");
+		else
+			form = option;
 	}
-	if (argc - optind > 1) {
-		log_error("unexpected argument '%s'", argv[optind + 1]);
-		return EXIT_USAGE;
-	}
-	while ((r = show(argv[optind], json, watch)) >= 0 && watch && fflush(stdout) == 0)
+	if (argc - optind > 1)
+		return usage_error("unexpected argument '%s'", argv[optind + 1]);
+	while ((r = show(argv[optind], form, watch)) >= 0 && watch && fflush(stdout) == 0)
 		sleep(1);
 	return r ? EXIT_FAILURE : EXIT_SUCCESS;
 }

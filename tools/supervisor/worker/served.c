@@ -43,8 +43,9 @@ void served_load(struct worker *worker, struct served *served, const struct save
 
 	if (lseek(fd, 0, SEEK_SET) < 0 || json_read_fd(fd, "description", &file, NULL) < 0)
 		return;
-	if (saved->kind == SAVED_CONTAINER && !served)
-		served_new(worker, saved->owner, file);
+	if (saved->kind == SAVED_CONTAINER && !served &&
+	    (served = served_new(worker, saved->owner, file)))
+		served->pid = saved->pid;
 	else if (saved->kind == SAVED_MEMBER && served)
 		member_add(served, saved, file);
 	else if (saved->kind == SAVED_LEFT_PORTS && served && !served->left_ports)
@@ -65,6 +66,7 @@ static int create(struct served *served, bool with_ports, struct b4ns_error *err
 		return r;
 	if (json_object_object_get(served->description, "request"))
 		settings.any = false;
+	served->opted_out = settings.disabled;
 	if (!with_ports) {
 		free(settings.publish);
 		settings.publish = NULL;

@@ -124,25 +124,31 @@ static bool add_identity(struct json_object *to, struct json_object *description
 	       (!name || json_set(to, "name", json_object_get(name)));
 }
 
+static bool add_member(struct json_object *array, struct json_object *description, pid_t pid)
+{
+	struct json_object *row = json_object_new_object();
+
+	return json_push(array, row) && add_identity(row, description) &&
+	       json_set(row, "pid", json_object_new_int(pid));
+}
+
 /* It goes by its eldest member. */
 static bool add_members(struct json_object *to, struct served *served)
 {
 	scoped_json members = json_object_new_array();
-	struct json_object *eldest = NULL;
 
-	list_for_each(struct member, member, &served->members, link) {
-		struct json_object *row;
-
-		if (!member->description)
-			continue;
-		row = json_object_new_object();
-		if (!json_push(members, row) || !add_identity(row, member->description) ||
-		    !json_set(row, "pid", json_object_new_int(member->saved.pid)))
+	list_for_each(struct member, member, &served->members, link)
+		if (member->description &&
+		    !add_member(members, member->description, member->saved.pid))
 			return false;
-		eldest = eldest ?: member->description;
-	}
-	return add_identity(to, eldest ?: served->description) &&
-	       json_set(to, "members", json_object_get(members));
+	/* Version 0.1 stored none. */
+	if (list_empty(&served->members) && served->pid &&
+	    !add_member(members, served->description, served->pid))
+		return false;
+	return add_identity(to, array_length(members) ? json_object_array_get_idx(members, 0)
+						      : served->description) &&
+	       json_set(to, "members", json_object_get(members)) &&
+	       json_set(to, "opted_out", json_object_new_boolean(served->opted_out));
 }
 
 static bool add_left_ports(struct json_object *to, struct served *served)

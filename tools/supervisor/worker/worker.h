@@ -40,6 +40,7 @@ struct served {
 	uint64_t owner;
 	const char *id; /* that of the first member, which may have gone */
 	char name[SHORT_NAME_MAX];
+	pid_t pid; /* likewise, or 0 */
 	struct json_object *description;
 	struct list members;
 	struct json_object *left_ports;	  /* {SPEC: REASON}, or NULL */
@@ -50,6 +51,7 @@ struct served {
 	bool will_end; /* since it was opened, it has had a listener or a hold */
 	bool has_run;  /* here or under an earlier worker */
 	bool ended;    /* the keeper has forgotten it */
+	bool opted_out;
 	bool has_socket;
 	bool warned;
 	struct b4ns_error
