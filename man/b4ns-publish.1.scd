@@ -14,8 +14,10 @@ b4ns-publish - change a running container's ports
 
 # DESCRIPTION
 
-_SPEC_ is as for *-p* in *b4ns-supervisor*(1). _CONTAINER_ is the start of an
-id, as *b4ns status* shows it. A change lasts until the container ends.
+_SPEC_ is as for *-p* in *b4ns-supervisor*(1). _CONTAINER_ is a name or the start
+of an id, as *b4ns status* shows them. Containers that share a network namespace
+share their ports, and a change lasts until the last of them ends. The engine
+does not learn of it.
 
 *add*
 	Claims all of the ports or none, and then lists the container's ports.

@@ -32,7 +32,13 @@ socket of the host's. *b4ns* sets that up, and shows what it does.
 	Print a seccomp profile for podman, Docker, crun or runc.
 
 *b4ns-status*(1)
-	Show each container's ports, and its connections by path.
+	Show whether each container is accelerated, and its ports.
+
+*b4ns-connections*(1)
+	List containers' open connections.
+
+*b4ns-debug*(1)
+	Follow one container's debug log.
 
 *b4ns-publish*(1)
 	Change a running container's published ports.

@@ -42,6 +42,7 @@ endforeach
 
 # Looking at them and changing them
 b4ns_sources += files(
+  'check/supervisors.c',
   'control/advice.c',
   'control/client.c',
   'control/connections.c',

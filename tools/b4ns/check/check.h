@@ -23,6 +23,7 @@ enum verdict check_user_namespaces(struct b4ns_error *text);
 enum verdict check_yama(struct b4ns_error *text);
 enum verdict check_selinux(struct b4ns_error *text);
 
+enum verdict check_supervisors(struct b4ns_error *text);
 enum verdict check_routes(struct b4ns_error *text);
 
 enum verdict check_slow_path(struct b4ns_error *text);

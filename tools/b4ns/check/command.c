@@ -36,6 +36,7 @@ static const struct check {
 	{ "user namespaces", check_user_namespaces },
 	{ "Yama", check_yama },
 	{ "SELinux", check_selinux },
+	{ "supervisors", check_supervisors },
 	{ "routes", check_routes },
 	{ "slow path", check_slow_path },
 	{ "crun", check_crun },

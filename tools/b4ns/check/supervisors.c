@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "check.h"
+#include "control/client.h"
+
+enum verdict check_supervisors(struct b4ns_error *text)
+{
+	scoped_json survey = NULL;
+	int silent = control_survey(&survey, text);
+	size_t n_lost = array_length(json_object_object_get(survey, "lost"));
+	size_t count = array_length(json_object_object_get(survey, "supervisors"));
+
+	if (silent < 0)
+		return LIMITED;
+	if (n_lost)
+		return found(text, LIMITED,
+			     "%s has lost its supervisor, and cannot connect; restart it%s",
+			     title_of(element_at(survey, "lost", 0)).text,
+			     n_lost > 1 ? " and the others that 'b4ns status' names" : "");
+	if (silent)
+		return found(text, LIMITED, "one does not answer; see its log");
+	array_foreach(supervisor, json_object_object_get(survey, "supervisors"))
+		if (number_at(supervisor, "replaced"))
+			return found(
+				text, LIMITED,
+				"%lld still runs version %s, which has been replaced; see 'b4ns status'",
+				number_at(supervisor, "pid"), text_at(supervisor, "version"));
+	return found(text, FINE, "%zu running, and no container has lost its own", count);
+}
