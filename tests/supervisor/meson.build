@@ -49,6 +49,12 @@ else
   skips += {'supervisor-nerdctl': 'bypass4netnsd is not built'}
 endif
 
+if get_option('systemd').disabled()
+  skips += {'supervisor-systemd': 'the units are not built'}
+else
+  scripts += {'systemd': ['unsanitized']}
+endif
+
 foreach name, suites : scripts
   test(
     'supervisor-' + name,

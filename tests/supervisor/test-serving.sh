@@ -128,6 +128,21 @@ test_service_manager_gives_port_80_and_carries_containers_across_restarts() {
 	wait_for sh -c 'tail -n 1 notified | grep -qx "stored 4"'
 }
 
+test_activated_port_goes_only_to_the_container_that_asks_for_it() {
+	begin
+	manager "$sock" 80 b4ns-supervisor >notified 2>>log &
+	wait_for grep -q READY=1 notified
+	start_tenant backend {} traffic serve 0.0.0.0 80
+	wait_for listening 80 nsenter --net --target $!
+	for _ in 1 2; do
+		start_container --annotation bypass4netns.publish=80:80
+		wait_for answers 80
+		status_is '[.containers[] | select(.ports != []).id]' "[\"$container\"]"
+		as-user podman rm --force --time 0 "$container"
+		wait_for status_is '[.containers[].ports[], .supervisors[].ports[]]' '[]'
+	done
+}
+
 test_container_whose_runtime_has_exited_gets_its_udp_port() {
 	start_supervisor -p 127.0.0.1:8053:53/udp
 	as-user b4ns profile >profile.json

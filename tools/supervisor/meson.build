@@ -13,6 +13,7 @@ supervisor_core = static_library(
   'keeper/keeper.c',
   'keeper/netns.c',
   'keeper/fd_store.c',
+  'keeper/port_file.c',
   'keeper/queue.c',
   'keeper/store.c',
   'keeper/systemd.c',

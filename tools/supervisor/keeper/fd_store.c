@@ -5,7 +5,7 @@
 
 /*
  * The service manager passes all names in one environment variable, which execve(2) limits to
- * 128 KiB.  Ports may take half of that.
+ * 128 KiB.  Ports, which can be claimed anew, are stored only while half of that is free.
  */
 #define FD_STORE_BYTES_MAX (120 << 10)
 
@@ -16,20 +16,21 @@ void fd_store_add(struct stored *entry)
 		entry->saved.kind == SAVED_PORT ? FD_STORE_BYTES_MAX / 2 : FD_STORE_BYTES_MAX;
 	char name[SAVED_NAME_MAX];
 
-	if (store->manager < 0 || entry->saved.kind == SAVED_ACTIVATED || entry->fd < 0)
+	if (store->manager < 0 || entry->saved.kind == SAVED_ACTIVATED || entry->slot)
 		return;
 	saved_to_name(&entry->saved, name);
-	/* Without FDPOLL=0 it would drop a TCP socket that does not listen, which polls as hung up. */
-	if (!entry->in_fd_store && store->fd_store_bytes < limit)
-		entry->in_fd_store = systemd_notify(store->manager, entry->fd,
-						    "FDSTORE=1\nFDPOLL=0\nFDNAME=%s", name);
+	if (!entry->in_fd_store && entry->fd >= 0 && store->fd_store_bytes < limit)
+		entry->in_fd_store = systemd_store(store->manager, entry->fd, name);
 	if (entry->in_fd_store) {
 		store->fd_store_bytes += strlen(name) + 1;
-	} else if (!store->fd_store_full) {
+		return;
+	}
+	if (entry->saved.kind == SAVED_PORT)
+		entry->slot = port_file_add(&store->port_file, store->manager, &entry->saved);
+	if (!entry->slot && entry->fd >= 0 && !store->fd_store_full) {
 		store->fd_store_full = true;
-		log_warning(
-			"the service manager's descriptor store takes no more: "
-			"further ports and containers will not survive a restart of the service");
+		log_warning("the service manager's descriptor store takes no more: "
+			    "further containers will not survive a restart of the service");
 	}
 }
 
@@ -38,6 +39,8 @@ void fd_store_remove(struct stored *entry)
 	struct store *store = entry->store;
 	char name[SAVED_NAME_MAX];
 
+	if (entry->slot && store->manager >= 0)
+		port_file_remove(&store->port_file, entry->slot);
 	if (!entry->in_fd_store || store->manager < 0)
 		return;
 	saved_to_name(&entry->saved, name);

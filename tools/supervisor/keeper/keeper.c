@@ -50,6 +50,14 @@ static int socket_option(int fd, int name)
 	return getsockopt(fd, SOL_SOCKET, name, &value, &size) < 0 ? -1 : value;
 }
 
+static void take_listed_port(void *store, const struct saved_fd *saved, size_t slot)
+{
+	struct stored *entry = store_add(store, saved, &(int){ -1 });
+
+	if (entry)
+		entry->slot = slot;
+}
+
 static void take_inherited(void *userdata, int fd, const char *name)
 {
 	struct keeper *keeper = userdata;
@@ -58,6 +66,10 @@ static void take_inherited(void *userdata, int fd, const char *name)
 	int family = socket_option(fd, SO_DOMAIN);
 	struct stored *entry = NULL;
 
+	if (!strcmp(name, PORT_FILE_NAME)) {
+		port_file_load(&keeper->store.port_file, fd, take_listed_port, &keeper->store);
+		return;
+	}
 	if (!is_stored && family == AF_UNIX && keeper->socket < 0 &&
 	    socket_option(fd, SO_ACCEPTCONN) == 1) {
 		keeper->socket = fd;

@@ -7,8 +7,8 @@
 #include "base/kernel.h"
 #include "base/proc.h"
 
-/* An engine makes the network before the first process. */
-#define FIRST_PROCESS_PATIENCE (30 * SEC)
+/* An engine makes the network first.  A kubelet then allows four minutes for pulling the pause image. */
+#define FIRST_PROCESS_PATIENCE (300 * SEC)
 
 struct netns_users {
 	struct stored *entry;
@@ -86,8 +86,10 @@ int netns_users_new(struct stored *netns, struct netns_users **ret)
 	*users = (struct netns_users){
 		netns, status.st_ino, -1, { on_exit_of_process }, { on_timer }
 	};
-	if (!netns->saved.pid || watch_if_inside(users, netns->saved.pid) != 1)
+	if (!netns->saved.pid)
 		timer_start(netns->store->loop, &users->timer, FIRST_PROCESS_PATIENCE);
+	else if (watch_if_inside(users, netns->saved.pid) != 1)
+		netns_users_recheck(users);
 	*ret = users;
 	return 0;
 }

@@ -242,7 +242,7 @@ void store_tidy(struct store *store)
 
 void store_init(struct store *store, struct loop *loop)
 {
-	*store = (struct store){ .loop = loop, .manager = -1 };
+	*store = (struct store){ .loop = loop, .manager = -1, .port_file.fd = -1 };
 	TAILQ_INIT(&store->entries);
 	queue_init(store);
 }
@@ -251,6 +251,7 @@ void store_clear(struct store *store)
 {
 	queue_clear(store);
 	store->manager = -1;
+	free(store->port_file.free_slots);
 	for (struct stored *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, link);
 		detach(entry);

@@ -4,7 +4,7 @@
 /* The keeper's descriptors.  fd_store.c copies them to the service manager, and queue.c to the worker. */
 
 #include "json_socket.h"
-#include "saved_fd.h"
+#include "port_file.h"
 #include "settings.h"
 
 struct intake {
@@ -26,6 +26,7 @@ struct stored {
 	enum verb verb;
 	bool queued;
 	bool in_fd_store; /* the service manager has a copy */
+	size_t slot;	  /* or else, unless 0, the port file has its label */
 	bool hung_up;
 	bool deferred; /* a listener whose calls the keeper lets through itself */
 	TAILQ_ENTRY(stored) link;
@@ -44,6 +45,7 @@ struct store {
 	unsigned int n_messages;
 	int manager; /* the socket that takes copies, or -1 */
 	size_t fd_store_bytes;
+	struct port_file port_file;
 	bool fd_store_full;
 	bool unsettled; /* the service manager may still have a port that we have dropped */
 	struct timer retry;

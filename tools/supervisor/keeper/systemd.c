@@ -82,6 +82,12 @@ bool systemd_notify(int sock, int fd, const char *format, ...)
 	return n >= 0;
 }
 
+bool systemd_store(int sock, int fd, const char *name)
+{
+	/* Without FDPOLL=0 it would drop a TCP socket that does not listen, which polls as hung up. */
+	return systemd_notify(sock, fd, "FDSTORE=1\nFDPOLL=0\nFDNAME=%s", name);
+}
+
 void systemd_barrier(int sock)
 {
 	int ends[2];

@@ -19,3 +19,6 @@ void systemd_barrier(int sock);
 
 /* Sends "KEY=VALUE" lines, with @fd unless that is negative.  Returns whether they were sent. */
 bool systemd_notify(int sock, int fd, const char *format, ...) PRINTF(3, 4);
+
+/* Leaves a copy of @fd in the descriptor store.  Returns whether it was sent. */
+bool systemd_store(int sock, int fd, const char *name);
