@@ -10,8 +10,8 @@ b4ns-check - try what this machine allows
 
 # DESCRIPTION
 
-Prints one line for each subject below, and a remedy for each problem. It
-changes nothing and sends no packet. Run it as the user who will run the
+Prints one line for each subject below, and a remedy for each problem. No
+packet leaves the machine. Run it as the user who will run the
 containers, from where they will be started.
 
 *ok*
@@ -21,7 +21,7 @@ containers, from where they will be started.
 	Something is slower, or one way of use is closed.
 
 *FAIL*
-	Nothing can be accelerated.
+	Nothing is accelerated, on this machine or by that engine.
 
 # SUBJECTS
 
@@ -51,11 +51,14 @@ routes
 slow path
 	Whether *slirp4netns*(1) or *pasta*(1) is on PATH, and /dev/net/tun opens.
 
-crun, runc, podman, Docker
-	Whether the version on PATH can hand over a listener, and with which flags.
+containers
+	Whether a running container should have been accelerated and is not, and why.
 
-podman hook
-	Whether *b4ns-setup*(1) has been run, and is still in effect.
+podman, docker, nerdctl
+	Whether *b4ns-setup*(1) has been run and is still in effect. If so, a
+	container connects to a port that *b4ns check* opens on this host's own
+	address, and must get a host socket. It runs from an empty image,
+	_localhost/b4ns-check_, which is removed again.
 
 # EXIT STATUS
 
@@ -64,7 +67,7 @@ podman hook
 # EXAMPLES
 
 ```
-b4ns check && b4ns setup podman
+b4ns setup podman --all && b4ns check
 ```
 
 # SEE ALSO

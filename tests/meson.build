@@ -33,6 +33,7 @@ if json_c.found()
 
   # The command line
   subdir('cli')
+  subdir('engines')
 
   # Several nodes, and benchmarks
   subdir('bench')

@@ -43,6 +43,16 @@ none_running() {
 	! pgrep --runstates R,S,D,T "$1" >/dev/null
 }
 
+# stop_supervisors: those that an engine's container has started stay for a while
+stop_supervisors() {
+	local pid
+
+	for pid in $(as-user b4ns status --json | jq '.supervisors[].pid'); do
+		kill "$pid"
+	done
+	wait_for none_running b4ns
+}
+
 # make_bundle DIR COMMAND...: a bundle for a plain runtime, with no network but for the loopback
 make_bundle() {
 	as-user mkdir "$1"

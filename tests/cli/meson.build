@@ -4,7 +4,7 @@ b4ns_parts = declare_dependency(
   dependencies: [tools_common_dep, libseccomp],
 )
 
-foreach name : ['profile', 'podman-files']
+foreach name : ['profile', 'engine-input']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [b4ns_parts, cmocka]),
@@ -21,7 +21,7 @@ foreach helper : [cli_probe] + files('cli.sh') + examples
   cli_helpers += ['--with', helper]
 endforeach
 
-foreach name : ['commands', 'manual', 'podman', 'run', 'runtimes']
+foreach name : ['commands', 'manual', 'run', 'runtimes']
   test(name, lab, args: [cli_helpers, files('test-' + name + '.sh')], suite: 'cli', kwargs: tap)
 endforeach
 test('quickstart', find_program('test-quickstart.sh'), suite: ['cli', 'unsanitized'], kwargs: tap)

@@ -55,16 +55,21 @@ test_check_finds_ambiguous_routes() {
 	ip link del twin
 }
 
-test_check_finds_old_runtimes_and_a_missing_hook() {
-	mkdir old
-	printf '#!/bin/sh\necho "crun version 0.17"\n' >old/crun
-	printf '#!/bin/sh\necho "Docker version 20.10.24, build 1"\n' >old/docker
-	chmod +x old/*
-	assert_contains "$(finding crun as-user PATH="$LAB/old:$LAB_PATH")" "remedy: use crun 1.6"
-	assert_contains "$(finding Docker as-user PATH="$LAB/old:$LAB_PATH")" "remedy: use Docker 23"
-	assert_contains "$(finding "podman hook" as-user)" "remedy: run 'b4ns setup podman'"
-	as-user b4ns setup podman
-	assert_contains "$(finding "podman hook" as-user)" "ok  "
+test_check_finds_an_engine_that_is_not_set_up() {
+	assert_contains "$(finding podman as-user)" "remedy: run 'b4ns setup podman --all'"
+	assert_contains "$(finding nerdctl as-user)" "not in use"
+}
+
+test_help_takes_a_command() {
+	assert_equal "$(b4ns help run)" "$(b4ns run --help)"
+}
+
+test_profile_knows_capabilities_by_name() {
+	local count='[.syscalls[] | select(.action == "SCMP_ACT_ALLOW") | .names[] | select(. == "chroot")] | length'
+
+	assert_equal "$("${profile[@]}" --oci | jq "$count")" 0
+	assert_equal "$("${profile[@]}" --oci --capabilities all | jq "$count")" 1
+	assert_refuses 2 "'SYS_CHROT'" "${profile[@]}" --oci --capabilities kill,SYS_CHROT
 }
 
 test_profile_asks_only_crun_for_the_killable_flag() {

@@ -82,7 +82,7 @@ run_block() {
 			trap finish EXIT
 			. "$0"' "$script" </dev/null || status=$?
 	as-user b4ns setup podman --undo
-	wait_for none_running b4ns
+	stop_supervisors
 	return "$status"
 }
 

@@ -3,6 +3,7 @@
 /* Profiles are judged by the program that libseccomp makes of them, as it does for a runtime. */
 
 #include <linux/filter.h>
+#include <linux/net.h>
 #include <seccomp.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -13,6 +14,7 @@
 #include <cmocka.h>
 #undef fail
 
+#include "files.h"
 #include "profile/profile.h"
 
 #define N_RANDOM_PROFILES 1500
@@ -31,57 +33,13 @@ struct program {
 	struct sock_filter code[BPF_MAXINSNS];
 };
 
-static uint64_t number(struct json_object *object, const char *key)
-{
-	return json_object_get_uint64(member(object, key));
-}
-
-static uint32_t action_of(struct json_object *object, const char *key)
-{
-	if (member_is(object, key, "SCMP_ACT_ALLOW"))
-		return SCMP_ACT_ALLOW;
-	if (member_is(object, key, "SCMP_ACT_NOTIFY"))
-		return SCMP_ACT_NOTIFY;
-	return SCMP_ACT_ERRNO(number(object, "errnoRet") ?: number(object, "defaultErrnoRet") ?: 1);
-}
-
-static int add_rule(scmp_filter_ctx filter, struct json_object *rule, const char *name)
-{
-	struct scmp_arg_cmp tests[6];
-	int call = seccomp_syscall_resolve_name(name);
-	unsigned int n = 0;
-
-	array_foreach(condition, member(rule, "args"))
-		tests[n++] = (struct scmp_arg_cmp){
-			number(condition, "index"),
-			member_is(condition, "op", "SCMP_CMP_EQ")   ? SCMP_CMP_EQ
-			: member_is(condition, "op", "SCMP_CMP_NE") ? SCMP_CMP_NE
-								    : SCMP_CMP_MASKED_EQ,
-			number(condition, "value"),
-			number(condition, "valueTwo"),
-		};
-	if (call == __NR_SCMP_ERROR)
-		return 0;
-	return seccomp_rule_add_array(filter, action_of(rule, "action"), call, n, tests);
-}
-
 /* Returns false if a runtime would refuse the profile. */
 static bool compile(struct json_object *profile, uint32_t arch, struct program *program)
 {
-	uint32_t otherwise = action_of(profile, "defaultAction");
-	scmp_filter_ctx filter = seccomp_init(otherwise);
 	scoped_fd fd = memfd_create("bpf", MFD_CLOEXEC);
-	int r = 0;
 
-	seccomp_arch_remove(filter, SCMP_ARCH_NATIVE);
-	assert_int_equal(seccomp_arch_add(filter, arch), 0);
-	array_foreach(rule, member(profile, "syscalls"))
-		array_foreach(name, member(rule, "names"))
-			if (r == 0 && action_of(rule, "action") != otherwise)
-				r = add_rule(filter, rule, json_text(name));
-	r = r ?: seccomp_export_bpf(filter, fd);
-	seccomp_release(filter);
-	return r == 0 && pread(fd, program->code, sizeof(program->code), 0) > 0;
+	return profile_compile(profile, arch, fd) == 0 &&
+	       pread(fd, program->code, sizeof(program->code), 0) > 0;
 }
 
 static uint32_t evaluate(const struct program *program, const struct seccomp_data *data)
@@ -279,6 +237,8 @@ static struct json_object *random_profile(unsigned int *seed)
 
 	member_set_string(profile, "defaultAction", pick(seed, actions));
 	member_set_number(profile, "defaultErrnoRet", ENOSYS);
+	array_add_string(ensure_array(profile, "architectures"), "SCMP_ARCH_X86_64");
+	array_add_string(ensure_array(profile, "architectures"), "SCMP_ARCH_X86");
 	for (int n = rand_r(seed) % 6; n > 0; n--) {
 		struct json_object *rule =
 			array_add(ensure_array(profile, "syscalls"), new_object());
@@ -301,13 +261,15 @@ static struct json_object *random_profile(unsigned int *seed)
 	return profile;
 }
 
-static void compare(struct json_object *base, struct json_object *profile, uint32_t arch,
+/* Returns false if the base itself does not load. */
+static bool compare(struct json_object *base, struct json_object *profile, uint32_t arch,
 		    unsigned int *seed)
 {
 	static struct program before, after;
 
-	if (!compile(base, arch, &before) || !compile(profile, arch, &after))
-		return;
+	if (!compile(base, arch, &before))
+		return false;
+	assert_true(compile(profile, arch, &after));
 	for (int i = 0; i < 400; i++) {
 		struct seccomp_data data = {
 			seccomp_syscall_resolve_name_arch(arch, pick(seed, names)), arch
@@ -323,19 +285,48 @@ static void compare(struct json_object *base, struct json_object *profile, uint3
 			    json_object_to_json_string(base));
 		assert_true(false);
 	}
+	return true;
 }
 
-static void merging_never_permits_what_was_denied(void **state)
+static void merged_profile_loads_and_never_permits_what_was_denied(void **state)
 {
+	unsigned int compared = 0;
+
 	for (unsigned int i = 0; i < N_RANDOM_PROFILES; i++) {
 		unsigned int seed = i;
 		scoped_json base = random_profile(&seed);
 		scoped_json profile = new_copy(base);
 		struct b4ns_error err;
 
-		assert_true(profile_merge(profile, "/socket", B4NS_FILTER_DIRECT, &err) >= 0);
-		compare(base, profile, SCMP_ARCH_X86_64, &seed);
-		compare(base, profile, SCMP_ARCH_X86, &seed);
+		if (profile_merge(profile, "/socket", B4NS_FILTER_DIRECT, &err) < 0) {
+			assert_non_null(strstr(err.message, "overlap"));
+			continue;
+		}
+		compared += compare(base, profile, SCMP_ARCH_X86_64, &seed);
+		compared += compare(base, profile, SCMP_ARCH_X86, &seed);
+	}
+	assert_true(compared > 2 * N_RANDOM_PROFILES * 3 / 4);
+}
+
+static void rules_for_socket_calls_may_come_in_any_order(void **state)
+{
+	static const char *const firsts[] = {
+		"{'action': 'SCMP_ACT_ALLOW', 'name': 'setsockopt'}",
+		"{'action': 'SCMP_ACT_ALLOW', 'name': 'sendmsg', 'args': [{'index': 1, 'op': 'SCMP_CMP_NE'}]}",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(firsts); i++) {
+		scoped_string text = text_printf(
+			"{'defaultAction': 'SCMP_ACT_ERRNO', 'architectures': ['SCMP_ARCH_X86'], 'syscalls': "
+			"[%s, {'action': 'SCMP_ACT_ALLOW', 'names': ['socketcall', 'connect']}]}",
+			firsts[i]);
+		scoped_json base = parse(text);
+		scoped_json profile = merged(base, 0);
+
+		assert_int_equal(verdict(profile, SCMP_ARCH_X86, "socketcall", 0, SYS_CONNECT),
+				 TRAPPED);
+		assert_int_equal(verdict(profile, SCMP_ARCH_X86, "socketcall", 0, SYS_SENDMSG),
+				 ALLOWED);
 	}
 }
 
@@ -359,7 +350,8 @@ int main(void)
 		cmocka_unit_test(profile_with_an_untrappable_call_is_not_marked_as_ours),
 		cmocka_unit_test(another_agents_profile_is_refused),
 		cmocka_unit_test(oci_form_keeps_the_rules_that_apply),
-		cmocka_unit_test(merging_never_permits_what_was_denied),
+		cmocka_unit_test(merged_profile_loads_and_never_permits_what_was_denied),
+		cmocka_unit_test(rules_for_socket_calls_may_come_in_any_order),
 		cmocka_unit_test(merging_twice_changes_nothing),
 	};
 

@@ -2,23 +2,24 @@
 #include "child.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <syslog.h>
 
 #include "files.h"
 
 #define READY_TIMEOUT_MS 30000
-#define N_FDS 5
 
-/* The child's descriptor N becomes @fds[N], or /dev/null where that is negative. */
-static pid_t spawn(const char *const *argv, const int fds[N_FDS], bool detached)
+pid_t child_spawn(const char *const *argv, const int fds[CHILD_FDS], bool detached)
 {
 	pid_t pid = fork();
-	int moved[N_FDS];
+	int moved[CHILD_FDS];
 
 	if (pid != 0)
 		return pid;
@@ -26,32 +27,85 @@ static pid_t spawn(const char *const *argv, const int fds[N_FDS], bool detached)
 		setsid();
 	else
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-	for (int i = 0; i < N_FDS; i++)
-		moved[i] = fcntl(fds[i] < 0 ? open("/dev/null", O_RDWR) : fds[i], F_DUPFD, N_FDS);
-	for (int i = 0; i < N_FDS; i++)
+	for (int i = 0; i < CHILD_FDS; i++)
+		moved[i] =
+			fcntl(fds[i] < 0 ? open("/dev/null", O_RDWR) : fds[i], F_DUPFD, CHILD_FDS);
+	for (int i = 0; i < CHILD_FDS; i++)
 		if (dup2(moved[i], i) < 0)
 			_exit(126);
 	/* Some versions of pasta do not start with this ignored. */
 	signal(SIGPIPE, SIG_DFL);
-	close_range(N_FDS, ~0U, 0);
+	close_range(CHILD_FDS, ~0U, 0);
 	execvp(argv[0], (char **)argv);
 	dprintf(STDERR_FILENO, "%s\n", strerror(errno));
 	_exit(127);
 }
 
+int child_wait(pid_t pid)
+{
+	int status;
+
+	if (pid <= 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
+		return EXIT_FAILURE;
+	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 void child_stop(pid_t pid)
 {
 	kill(pid, SIGKILL);
-	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	child_wait(pid);
 }
 
-/* Joins the lines in the pipe @fd, but for those that are printed on every start. */
+void child_detach(const int *kept, size_t count)
+{
+	int null = open("/dev/null", O_RDWR), last = STDERR_FILENO;
+
+	setsid();
+	closelog();
+	signal(SIGPIPE, SIG_IGN);
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	for (size_t i = 0; i < count; i++)
+		last = MAX(last, kept[i]);
+	close_range(last + 1, ~0U, 0);
+	for (int fd = STDERR_FILENO + 1; fd < last; fd++) {
+		size_t i = 0;
+
+		while (i < count && kept[i] != fd)
+			i++;
+		if (i == count)
+			close(fd);
+	}
+}
+
+int child_for_each(pid_t pid, proc_number_fn fn, void *userdata)
+{
+	scoped_string pattern = text_printf("/proc/%d/task/*/children", pid);
+	glob_t threads;
+	int r = 0;
+
+	if (glob(pattern, GLOB_NOSORT, NULL, &threads) != 0)
+		return -ENOENT;
+	for (size_t i = 0; r == 0 && i < threads.gl_pathc; i++) {
+		scoped_string list = NULL;
+		const char *at = file_read(threads.gl_pathv[i], &list, NULL) == 0 ? list : "";
+
+		for (size_t length; r == 0 && (length = next_word(&at, " ")); at += length)
+			r = fn(userdata, atoi(at));
+	}
+	globfree(&threads);
+	return r;
+}
+
+/* Joins the lines in the pipe or file @fd, but for those that are printed on every start. */
 static void read_last_words(int fd, char *ret, size_t size)
 {
 	static const char *const chatter[] = { "WARNING: ", "Failed to send ", "sent tapfd" };
 	char text[8192], *rest = text;
-	ssize_t length = read(fd, text, sizeof(text) - 1);
+	ssize_t length;
 
+	lseek(fd, 0, SEEK_SET);
+	length = read(fd, text, sizeof(text) - 1);
 	text[length < 0 ? 0 : length] = ret[0] = '\0';
 	for (char *line; (line = strtok_r(rest, "\n", &rest));) {
 		size_t used = strlen(ret), i = 0;
@@ -64,11 +118,21 @@ static void read_last_words(int fd, char *ret, size_t size)
 	}
 }
 
+int child_failure(const char *name, int fd, struct b4ns_error *err)
+{
+	char words[sizeof(err->message)];
+
+	read_last_words(fd, words, sizeof(words));
+	if (!strncmp(words, name, strlen(name)))
+		return fail(err, -ECHILD, "%s", words);
+	return fail(err, -ECHILD, "%s did not start: %s", name,
+		    *words ? words : "it gave no reason");
+}
+
 pid_t child_start(const struct child *child, struct b4ns_error *err)
 {
-	int ready[2], errors[2], fds[N_FDS] = { -1, -1, -1, -1, child->extra_fd };
+	int ready[2], errors[2], fds[CHILD_FDS] = { -1, -1, -1, -1, -1 };
 	const char *name = basename(child->argv[0]);
-	char words[sizeof(err->message)];
 	struct pollfd wait;
 	bool started;
 	pid_t pid;
@@ -78,7 +142,7 @@ pid_t child_start(const struct child *child, struct b4ns_error *err)
 		return fail(err, -errno, "cannot start %s: %s", name, strerror(errno));
 	fds[STDERR_FILENO] = errors[1];
 	fds[child->ready_fd] = ready[1];
-	pid = spawn(child->argv, fds, child->detached);
+	pid = child_spawn(child->argv, fds, false);
 	if (pid < 0)
 		return fail(err, -errno, "cannot start %s: %s", name, strerror(errno));
 	close(ready[1]);
@@ -90,31 +154,19 @@ pid_t child_start(const struct child *child, struct b4ns_error *err)
 	if (started)
 		return pid;
 	child_stop(pid);
-	read_last_words(errors[0], words, sizeof(words));
-	if (!strncmp(words, name, strlen(name)))
-		return fail(err, -ECHILD, "%s", words);
-	return fail(err, -ECHILD, "%s did not start: %s", name,
-		    *words ? words : "it gave no reason");
+	return child_failure(name, errors[0], err);
 }
 
-char *child_output(const char *const *argv)
+char *child_output(const char *const *argv, struct b4ns_error *err)
 {
+	scoped_fd output = memfd_create("output", MFD_CLOEXEC);
+	scoped_fd errors = memfd_create("errors", MFD_CLOEXEC);
+	int status = child_wait(
+		child_spawn(argv, (int[CHILD_FDS]){ -1, output, errors, -1, -1 }, false));
 	char text[4096];
-	size_t length = 0;
-	int output[2], status = 1;
-	FILE *file;
-	pid_t pid;
 
-	if (pipe2(output, O_CLOEXEC) < 0)
-		return NULL;
-	pid = spawn(argv, (int[N_FDS]){ -1, output[1], -1, -1, -1 }, false);
-	close(output[1]);
-	file = fdopen(output[0], "r");
-	if (file) {
-		length = fread(text, 1, sizeof(text), file);
-		fclose(file);
-	}
-	if (pid > 0)
-		TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	return status == 0 ? text_printf("%.*s", (int)length, text) : NULL;
+	if (err)
+		read_last_words(errors, err->message, sizeof(err->message));
+	return status == 0 && proc_reread(output, text, sizeof(text)) >= 0 ? text_printf("%s", text)
+									   : NULL;
 }

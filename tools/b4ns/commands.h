@@ -27,3 +27,4 @@ int command_service(int argc, char **argv);
 int command_setup(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_trace(int argc, char **argv);
+int command_wrap(int argc, char **argv);

@@ -29,6 +29,11 @@ struct json_object *member(struct json_object *object, const char *key)
 	return json_object_object_get(object, key);
 }
 
+uint64_t member_number(struct json_object *object, const char *key)
+{
+	return json_object_get_uint64(json_member(object, key, json_type_int));
+}
+
 bool member_is(struct json_object *object, const char *key, const char *string)
 {
 	return is_string(member(object, key), string);

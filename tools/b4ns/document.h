@@ -9,6 +9,7 @@ void array_remove(struct json_object *array, const char *string);
 
 /* Borrowed, or NULL. */
 struct json_object *member(struct json_object *object, const char *key);
+uint64_t member_number(struct json_object *object, const char *key);
 bool member_is(struct json_object *object, const char *key, const char *string);
 
 /*

@@ -3,6 +3,7 @@
 
 #include <err.h>
 #include <fcntl.h>
+#include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,7 +61,7 @@ int file_write(const char *path, const char *text)
 	return fd < 0 || write(fd, text, strlen(text)) < 0 ? -errno : 0;
 }
 
-int file_replace(const char *path, const char *text, struct b4ns_error *err)
+int file_replace(const char *path, const char *text, mode_t mode, struct b4ns_error *err)
 {
 	scoped_string temporary = text_printf("%s.XXXXXX", path);
 	scoped_fd fd = -1;
@@ -73,7 +74,7 @@ int file_replace(const char *path, const char *text, struct b4ns_error *err)
 				    strerror(errno));
 	}
 	fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0 || dprintf(fd, "%s", text) < 0 || fchmod(fd, 0644) < 0 || fsync(fd) < 0 ||
+	if (fd < 0 || dprintf(fd, "%s", text) < 0 || fchmod(fd, mode) < 0 || fsync(fd) < 0 ||
 	    rename(temporary, path) < 0)
 		r = fail(err, -errno, "cannot write %s: %s", path, strerror(errno));
 	if (r < 0 && fd >= 0)
@@ -81,19 +82,48 @@ int file_replace(const char *path, const char *text, struct b4ns_error *err)
 	return r;
 }
 
-char *find_program(const char *name)
+bool is_program(const char *path)
 {
-	const char *dirs = getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin";
+	struct stat status;
 
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+char *find_program_in(const char *dirs, const char *name)
+{
 	for (size_t length; (length = next_word(&dirs, ":")); dirs += length) {
 		char *path = text_printf("%.*s/%s", (int)length, dirs, name);
-		struct stat status;
 
-		if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+		if (is_program(path))
 			return path;
 		free(path);
 	}
 	return NULL;
+}
+
+char *find_program(const char *name)
+{
+	return find_program_in(getenv("PATH") ?: "/usr/local/bin:/usr/bin:/bin", name);
+}
+
+const char *find_home(void)
+{
+	const char *home = getenv("HOME");
+	const struct passwd *user;
+
+	if (home && home[0] == '/')
+		return home;
+	user = getpwuid(geteuid());
+	return user ? user->pw_dir : NULL;
+}
+
+char *find_config_home(void)
+{
+	const char *config = getenv("XDG_CONFIG_HOME");
+
+	if (config && config[0] == '/')
+		return text_printf("%s", config);
+	return find_home() ? text_printf("%s/.config", find_home()) : NULL;
 }
 
 char *find_sibling(const char *name)

@@ -20,7 +20,8 @@ static const struct command commands[] = {
 	/* Running containers */
 	{ "check", command_check, "try what this machine allows" },
 	{ "run", command_run, "run a command in an accelerated network namespace" },
-	{ "setup", command_setup, "hook into podman" },
+	{ "setup", command_setup, "accelerate podman, Docker or nerdctl" },
+	{ "wrap", command_wrap, NULL },
 	{ "hook", command_hook, NULL },
 	{ "profile", command_profile, "print a seccomp profile for podman, Docker, crun or runc" },
 
@@ -50,8 +51,8 @@ static void print_help(void)
 	     "Examples:\n"
 	     "  b4ns check\n"
 	     "  b4ns run -p 8080:80 -- busybox httpd -f\n"
-	     "  b4ns setup podman\n"
-	     "  podman run --annotation bypass4netns=true IMAGE\n"
+	     "  b4ns setup podman --all\n"
+	     "  podman run -p 8080:80 IMAGE\n"
 	     "  b4ns status\n"
 	     "\n"
 	     "See 'b4ns COMMAND --help', 'b4ns --version' and b4ns(1).");
@@ -81,7 +82,9 @@ int main(int argc, char **argv)
 		warnx("no command given; see 'b4ns --help'");
 		return 2;
 	}
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
+	if (argc == 3 && !strcmp(argv[1], "help"))
+		status = run_command(2, (char *[]){ argv[2], "--help", NULL });
+	else if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help"))
 		print_help();
 	else if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
 		printf("b4ns %s\n", b4ns_version());

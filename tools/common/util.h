@@ -32,6 +32,15 @@ static inline size_t next_word(const char **text, const char *separators)
 	return strcspn(*text, separators);
 }
 
+/* Whether @word is one of @words, which have blanks between them. */
+static inline bool is_listed(const char *words, const char *word)
+{
+	for (size_t length; (length = next_word(&words, BLANKS)); words += length)
+		if (length == strlen(word) && !strncmp(words, word, length))
+			return true;
+	return false;
+}
+
 /* For qsort(3) and tsearch(3), on things that start with a uint64_t. */
 int compare_u64(const void *a, const void *b);
 

@@ -27,10 +27,12 @@ enum verdict check_supervisors(struct b4ns_error *text);
 enum verdict check_routes(struct b4ns_error *text);
 
 enum verdict check_slow_path(struct b4ns_error *text);
-enum verdict check_crun(struct b4ns_error *text);
-enum verdict check_runc(struct b4ns_error *text);
-enum verdict check_podman(struct b4ns_error *text);
-enum verdict check_hook(struct b4ns_error *text);
-enum verdict check_docker(struct b4ns_error *text);
+enum verdict check_containers(struct b4ns_error *text);
+
+struct engine;
+enum verdict check_engine(const struct engine *engine, struct b4ns_error *text);
+
+/* What check_engine() runs in a container.  Returns the exit status. */
+int check_dial(const char *text);
 
 #define found(text, verdict, ...) (error_format(text, __VA_ARGS__), verdict)

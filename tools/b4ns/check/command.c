@@ -9,23 +9,26 @@
 
 #include "check.h"
 #include "commands.h"
+#include "setup/engine.h"
 
-#define PATIENCE_S 20
+#define PATIENCE_S 60
 
 static const char help[] =
 	"Usage: b4ns check\n"
 	"Try what this machine allows, and print a remedy for each problem.\n"
-	"Run it as the user who will run the containers.\n"
+	"Run it as the user who will run the containers. It ends with a real connection from a\n"
+	"container of each engine that is set up to this host.\n"
 	"\n"
 	"'note' means that something is slower or that one way of use is closed.\n"
-	"'FAIL' means that nothing can be accelerated, and makes the exit status 1.\n"
+	"'FAIL' means that nothing is accelerated, here or in that engine, and makes the exit status 1.\n"
 	"\n"
 	"Example:\n"
-	"  b4ns check && b4ns setup podman\n";
+	"  b4ns setup podman --all && b4ns check\n";
 
 static const struct check {
 	const char *name;
 	enum verdict (*run)(struct b4ns_error *text);
+	const struct engine *engine; /* to try, if there is nothing to run */
 } checks[] = {
 	{ "kernel", check_kernel },
 	{ "killable waits", check_killable },
@@ -39,11 +42,7 @@ static const struct check {
 	{ "supervisors", check_supervisors },
 	{ "routes", check_routes },
 	{ "slow path", check_slow_path },
-	{ "crun", check_crun },
-	{ "runc", check_runc },
-	{ "podman", check_podman },
-	{ "podman hook", check_hook },
-	{ "Docker", check_docker },
+	{ "containers", check_containers },
 };
 
 /* @text is shared memory. */
@@ -54,7 +53,7 @@ static enum verdict run_apart(const struct check *check, struct b4ns_error *text
 
 	if (pid == 0) {
 		alarm(PATIENCE_S);
-		_exit(check->run(text));
+		_exit(check->run ? check->run(text) : check_engine(check->engine, text));
 	}
 	if (pid < 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
 		return found(text, BROKEN, "not tried: %s; raise the limit on processes",
@@ -80,12 +79,28 @@ static void print_verdict(const char *name, enum verdict verdict, const char *te
 	fflush(stdout);
 }
 
+/* Returns false if it is BROKEN. */
+static bool report(const struct check *check, struct b4ns_error *text)
+{
+	enum verdict verdict = run_apart(check, text);
+
+	print_verdict(check->name, verdict, text->message);
+	return verdict != BROKEN;
+}
+
 int command_check(int argc, char **argv)
 {
-	static const struct option options[] = { { "help", no_argument, NULL, 'h' }, { NULL } };
-	int option = getopt_long(argc, argv, "h", options, NULL), status = EXIT_SUCCESS;
+	static const struct option options[] = {
+		{ "dial", required_argument, NULL, 'd' },
+		{ "help", no_argument, NULL, 'h' },
+		{ NULL },
+	};
+	int option = getopt_long(argc, argv, "h", options, NULL);
 	struct b4ns_error *text;
+	bool good = true;
 
+	if (option == 'd')
+		return check_dial(optarg);
 	if (option == 'h') {
 		fputs(help, stdout);
 		return EXIT_SUCCESS;
@@ -100,12 +115,9 @@ int command_check(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	signal(SIGCHLD, SIG_DFL);
-	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
-		enum verdict verdict = run_apart(&checks[i], text);
-
-		print_verdict(checks[i].name, verdict, text->message);
-		if (verdict == BROKEN)
-			status = EXIT_FAILURE;
-	}
-	return status;
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		good &= report(&checks[i], text);
+	for (const struct engine *const *engine = engines; *engine; engine++)
+		good &= report(&(struct check){ (*engine)->name, NULL, *engine }, text);
+	return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,8 +9,8 @@
 #include "files.h"
 #include "log.h"
 #include "paths.h"
-#include "podman/conf.h"
 #include "profile.h"
+#include "setup/conf.h"
 
 static const char help[] =
 	"Usage: b4ns profile [OPTION]...\n"
@@ -23,7 +23,7 @@ static const char help[] =
 	"                          (default: podman's default profile)\n"
 	"  --runtime crun|runc     the runtime that will load it (default: crun)\n"
 	"  --oci                   print the linux.seccomp object of a config.json\n"
-	"  --capabilities LIST     with --oci: the container's capabilities (default: none)\n"
+	"  --capabilities LIST     with --oci: the container's capabilities, or ALL (default: none)\n"
 	"  --plugin                --oci for the crun plugin, with no listener socket\n"
 	"  --direct                for direct mode: a racing container can reach the host's loopback\n"
 	"  --multinode             for a supervisor with --etcd; the rules are the same\n"
@@ -55,6 +55,7 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 		{ "help", no_argument, NULL, 'h' },
 		{ NULL },
 	};
+	struct b4ns_error err;
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
@@ -98,6 +99,8 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 		return usage_error("--plugin is for crun, and takes no --listener-socket");
 	if (request->capabilities && !request->oci)
 		return usage_error("--capabilities needs --oci");
+	if (capabilities_check(request->capabilities ?: "", &err) < 0)
+		return usage_error("--capabilities: %s", err.message);
 	if (request->listener && !*request->listener)
 		return usage_error("--listener-socket: the path is empty");
 	return -1;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "files.h"
 #include "profile.h"
 
 #define MAX_ERRNO 4095
@@ -45,12 +46,20 @@ struct json_object *profile_new_unconfined(void)
 	return profile;
 }
 
+/* From capabilities(7). */
+#define CAPABILITIES \
+	"ALL AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN " \
+	"DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE " \
+	"MAC_ADMIN MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON " \
+	"SETFCAP SETGID SETPCAP SETUID SYSLOG SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE " \
+	"SYS_PACCT SYS_PTRACE SYS_RAWIO SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG WAKE_ALARM"
+
 static const char *without_cap_prefix(const char *name)
 {
 	return strncasecmp(name, "CAP_", 4) ? name : name + 4;
 }
 
-static bool has_capability(const char *list, const char *name)
+static bool names_capability(const char *list, const char *name)
 {
 	name = without_cap_prefix(name);
 	for (size_t length; (length = next_word(&list, LIST_SEPARATORS)); list += length) {
@@ -60,6 +69,22 @@ static bool has_capability(const char *list, const char *name)
 			return true;
 	}
 	return false;
+}
+
+static bool has_capability(const char *list, const char *name)
+{
+	return names_capability(list, name) || names_capability(list, "ALL");
+}
+
+int capabilities_check(const char *list, struct b4ns_error *err)
+{
+	for (size_t length; (length = next_word(&list, LIST_SEPARATORS)); list += length) {
+		scoped_string name = text_printf("%.*s", (int)length, list);
+
+		if (!names_capability(CAPABILITIES, name))
+			return fail(err, -EINVAL, "unknown capability '%.60s'", name);
+	}
+	return 0;
 }
 
 static bool kernel_is_at_least(const char *version)

@@ -62,11 +62,6 @@ static bool repeats_default(struct json_object *profile, struct json_object *rul
 	       json_object_equal(member(rule, "action"), member(profile, "defaultAction"));
 }
 
-static uint64_t number(struct json_object *object, const char *key)
-{
-	return json_object_get_uint64(member(object, key));
-}
-
 enum denial {
 	NEVER,
 	SOMETIMES,
@@ -117,7 +112,7 @@ static void add_once(struct json_object *rules, struct json_object *rule)
 static struct json_object *condition_on(struct json_object *rule, unsigned int arg)
 {
 	array_foreach(condition, member(rule, "args"))
-		if (number(condition, "index") == arg)
+		if (member_number(condition, "index") == arg)
 			return condition;
 	return NULL;
 }
@@ -133,18 +128,7 @@ static struct json_object *add_condition(struct json_object *rule, unsigned int 
 	return condition;
 }
 
-/*
- * A rule can test an argument only once: runtimes read the conditions of one that does so twice
- * as alternatives.  So a further test must fit into the one that is there.
- */
-static bool can_narrow(struct json_object *rule)
-{
-	array_foreach(condition, member(rule, "args"))
-		if (condition_on(rule, number(condition, "index")) != condition)
-			return false;
-	return true;
-}
-
+/* A rule can test an argument only once, so a further test must fit into the one that is there. */
 static bool fits(struct json_object *rule, const struct b4ns_filter_rule *trap)
 {
 	for (unsigned int i = 0; i < trap->n_forms; i++) {
@@ -166,8 +150,8 @@ static bool narrow(struct json_object *rule, unsigned int arg, uint64_t bits, ui
 	struct json_object *condition =
 		condition_on(rule, arg) ?: add_condition(rule, arg, MASKED_EQ, 0);
 	bool masked = member_is(condition, "op", MASKED_EQ);
-	uint64_t mask = masked ? number(condition, "value") : UINT64_MAX;
-	uint64_t value = number(condition, masked ? "valueTwo" : "value") & mask;
+	uint64_t mask = masked ? member_number(condition, "value") : UINT64_MAX;
+	uint64_t value = member_number(condition, masked ? "valueTwo" : "value") & mask;
 
 	if (bits & ~mask) {
 		member_set_number(condition, "value", mask | bits);
@@ -176,12 +160,34 @@ static bool narrow(struct json_object *rule, unsigned int arg, uint64_t bits, ui
 	return ((value ^ wanted) & mask & bits) == 0;
 }
 
+static void add_socketcall(struct json_object *rules, struct json_object *model, unsigned int call,
+			   bool notify)
+{
+	struct json_object *rule = new_rule(model, "socketcall", notify);
+
+	add_condition(rule, 0, "SCMP_CMP_EQ", call);
+	add_once(rules, rule);
+}
+
+/* Its number under socketcall(2), or 0. */
+static unsigned int socketcall_of(const char *syscall)
+{
+	unsigned int call = ARRAY_SIZE(socketcalls) - 1;
+
+	while (call && strcmp(socketcalls[call], syscall) != 0)
+		call--;
+	return call;
+}
+
 /* Adds our rules for the calls that @model permits.  With no @model, the default permits the rest. */
 static void add_trap(struct json_object *rules, struct json_object *model,
 		     const struct b4ns_filter_rule *trap)
 {
 	if (trap->n_forms == 0)
 		add_once(rules, new_rule(model, trap->syscall, true));
+	/* @model also permits the whole socketcall form, where a filter cannot see the arguments. */
+	else if (model && !member(model, "args") && socketcall_of(trap->syscall))
+		add_socketcall(rules, model, socketcall_of(trap->syscall), false);
 	for (unsigned int i = 0; i < trap->n_forms; i++) {
 		const struct b4ns_filter_form *form = &trap->forms[i];
 		struct json_object *rule = new_rule(model, trap->syscall, form->trapped);
@@ -208,11 +214,10 @@ static void keep_without(struct json_object *rules, struct json_object *rule, co
 /* Whether conditions on socketcall(2) compete with the rule that is derived for @syscall. */
 static bool socketcall_is_contested(struct json_object *profile, const char *syscall)
 {
-	unsigned int call = 1;
+	unsigned int call = socketcall_of(syscall);
 
-	while (strcmp(socketcalls[call], syscall) != 0)
-		if (++call == ARRAY_SIZE(socketcalls))
-			return false;
+	if (!call)
+		return false;
 	array_foreach(rule, member(profile, "syscalls")) {
 		struct json_object *first = condition_on(rule, 0);
 
@@ -220,8 +225,8 @@ static bool socketcall_is_contested(struct json_object *profile, const char *sys
 			continue;
 		if (!first || array_length(member(rule, "args")) > 1)
 			return true;
-		if (denies(rule) &&
-		    (!member_is(first, "op", "SCMP_CMP_EQ") || number(first, "value") == call))
+		if (denies(rule) && (!member_is(first, "op", "SCMP_CMP_EQ") ||
+				     member_number(first, "value") == call))
 			return true;
 	}
 	return false;
@@ -239,11 +244,11 @@ static bool is_own_form(struct json_object *rule, const struct b4ns_filter_rule 
 
 			within = !form->mask[arg] ||
 				 (member_is(condition, "op", MASKED_EQ) &&
-				  number(condition, "value") == form->mask[arg] &&
-				  number(condition, "valueTwo") == form->value[arg]);
+				  member_number(condition, "value") == form->mask[arg] &&
+				  member_number(condition, "valueTwo") == form->value[arg]);
 		}
 		if (within)
-			return can_narrow(rule);
+			return rule_tests_each_argument_once(rule);
 	}
 	return false;
 }
@@ -264,7 +269,8 @@ static bool can_trap(struct json_object *profile, const struct b4ns_filter_rule 
 		    is_own_form(rule, trap))
 			continue;
 		/* libseccomp joins overlapping rules in ways that depend on their number of tests. */
-		if (++n_conditional > 1 || !can_narrow(rule) || !fits(rule, trap))
+		if (++n_conditional > 1 || !rule_tests_each_argument_once(rule) ||
+		    !fits(rule, trap))
 			return false;
 	}
 	return true;
@@ -297,15 +303,6 @@ static bool traps_socketcall(unsigned int filter_flags, unsigned int call)
 		if (trap->socketcall == call)
 			return true;
 	return false;
-}
-
-static void add_socketcall(struct json_object *rules, struct json_object *model, unsigned int call,
-			   bool notify)
-{
-	struct json_object *rule = new_rule(model, "socketcall", notify);
-
-	add_condition(rule, 0, "SCMP_CMP_EQ", call);
-	add_once(rules, rule);
 }
 
 /* Whether a denial of @syscall turns into one of its socketcall form with no further condition. */
@@ -341,6 +338,62 @@ static void trap_socketcall(struct json_object *profile, unsigned int filter_fla
 			    denial_of(profile, socketcalls[call]) == NEVER)
 				add_socketcall(rules, NULL, call, true);
 	member_set(profile, "syscalls", rules);
+}
+
+/*
+ * Where libseccomp applies a rule with conditions to socketcall(2), it passes over one that follows
+ * a broader rule, but refuses a broader rule that follows it.  So the broad ones go first.
+ */
+static void put_socketcalls_first(struct json_object *profile)
+{
+	struct json_object *rules = new_array();
+
+	for (int first = 1; first >= 0; first--)
+		array_foreach(rule, member(profile, "syscalls"))
+			if (first == (!denies(rule) && covers(rule, "socketcall") &&
+				      array_length(member(rule, "names")) == 1 &&
+				      array_length(member(rule, "args")) == 1 &&
+				      member_is(condition_on(rule, 0), "op", "SCMP_CMP_EQ")))
+				array_add(rules, json_object_get(rule));
+	member_set(profile, "syscalls", rules);
+}
+
+static int trap_all(struct json_object *profile, unsigned int filter_flags, struct b4ns_error *err)
+{
+	const struct b4ns_filter_rule *trap;
+	int r = 0;
+
+	for (unsigned int i = 0; (trap = b4ns_filter_get_rule(filter_flags, i)); i++) {
+		if (can_trap(profile, trap))
+			trap_syscall(profile, trap);
+		else
+			r = fail(
+				err, 1,
+				"its conditions on %s leave no way to trap that call, so fewer connections will be accelerated",
+				trap->syscall);
+	}
+	trap_socketcall(profile, filter_flags);
+	put_socketcalls_first(profile);
+	return r;
+}
+
+/* Which overlapping rules libseccomp accepts is not documented, so it is asked. */
+static bool loads_where_base_does(struct json_object *base, struct json_object *merged)
+{
+	scoped_json before = new_copy(base);
+	scoped_json after = new_copy(merged);
+
+	if (profile_to_oci(before, "", NULL) < 0 || profile_to_oci(after, "", NULL) < 0)
+		return true;
+	/* Runtimes add the native one themselves. */
+	array_add_string(ensure_array(before, "architectures"), "");
+	array_foreach(name, member(before, "architectures")) {
+		uint32_t arch = architecture_token(json_text(name));
+
+		if (profile_compile(after, arch, -1) < 0 && profile_compile(before, arch, -1) == 0)
+			return false;
+	}
+	return true;
 }
 
 /* We would answer another agent's calls by letting them proceed. */
@@ -380,22 +433,16 @@ static void set_flags(struct json_object *profile, bool killable)
 int profile_merge(struct json_object *profile, const char *listener_path, unsigned int filter_flags,
 		  struct b4ns_error *err)
 {
-	const struct b4ns_filter_rule *trap;
+	scoped_json base = new_copy(profile);
 	char metadata[B4NS_METADATA_MAX];
-	int r = refuse_other_agent(profile, err);
+	int r = refuse_other_agent(profile, err) ?: trap_all(profile, filter_flags, err);
 
 	if (r < 0)
 		return r;
-	for (unsigned int i = 0; (trap = b4ns_filter_get_rule(filter_flags, i)); i++) {
-		if (can_trap(profile, trap))
-			trap_syscall(profile, trap);
-		else
-			r = fail(
-				err, 1,
-				"its conditions on %s leave no way to trap that call, so fewer connections will be accelerated",
-				trap->syscall);
-	}
-	trap_socketcall(profile, filter_flags);
+	if (!loads_where_base_does(base, profile))
+		return fail(
+			err, -EINVAL,
+			"its rules for socket calls overlap, and would not load with ours; use 'b4ns setup', which leaves a profile as it is");
 	set_flags(profile, filter_flags & B4NS_FILTER_KILLABLE);
 
 	json_object_object_del(profile, "listenerPath");

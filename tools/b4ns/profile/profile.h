@@ -20,7 +20,7 @@ int profile_normalize(struct json_object *parsed, struct json_object **ret, stru
 struct json_object *profile_new_unconfined(void);
 
 /*
- * Adds our rules.  The result permits no call that the profile denied.
+ * Adds our rules.  The result permits no call that the profile denied, and loads if that did.
  * @listener_path: NULL for the crun plugin
  * @filter_flags: B4NS_FILTER_KILLABLE, B4NS_FILTER_DIRECT
  *
@@ -30,8 +30,23 @@ struct json_object *profile_new_unconfined(void);
 int profile_merge(struct json_object *profile, const char *listener_path, unsigned int filter_flags,
 		  struct b4ns_error *err);
 
+/* Refuses a name in a list of capabilities that is none, nor ALL. */
+int capabilities_check(const char *list, struct b4ns_error *err);
+
 /*
  * Does what an engine does before it calls the runtime: keeps the rules that apply to this machine
  * and to a container with @capabilities (separated by commas), and drops the engines' own keys.
  */
 int profile_to_oci(struct json_object *profile, const char *capabilities, struct b4ns_error *err);
+
+/*
+ * Gives libseccomp the rules of a profile in OCI's form, for one architecture, and writes the program
+ * to @fd unless that is negative.  Returns 0, or the negative errno that would stop a runtime.
+ */
+int profile_compile(struct json_object *profile, uint32_t arch, int fd);
+
+/* libseccomp's token for a name such as SCMP_ARCH_X86; for any other text, this machine's. */
+uint32_t architecture_token(const char *name);
+
+/* Runtimes read the conditions of a rule that tests an argument twice as alternatives. */
+bool rule_tests_each_argument_once(struct json_object *rule);

@@ -16,15 +16,16 @@
  * Whichever fails says why and closes its end.  Functions that take @err return a negative errno.
  */
 
-#include "settings.h"
+#include "filter.h"
 
 #define UPLINK "tap0"
 
 /* A user-space network stack: the slow path. */
 struct stack {
 	const char *name;
-	const char *resolver; /* where it offers the host's DNS server */
-	bool announces_ipv6;  /* its IPv6 address comes by router advertisement, a moment late */
+	const char *resolver;  /* where it offers the host's DNS server */
+	bool announces_ipv6;   /* its IPv6 address comes by router advertisement, a moment late */
+	bool copies_addresses; /* the command gets the host's */
 	const char *const *arguments;
 	const char *ready_option;
 	const char *outbound_options[2]; /* for IPv4 and IPv6 */
@@ -44,8 +45,7 @@ struct run {
 
 static inline unsigned int run_filter_flags(const struct run *run)
 {
-	return B4NS_FILTER_KILLABLE |
-	       (run->settings.flags & B4NS_CONTAINER_DIRECT ? B4NS_FILTER_DIRECT : 0);
+	return filter_choose(&run->settings, run->n_redirects > 0, run->stack->copies_addresses);
 }
 
 /* The stack called @name or, for NULL, the first that is on PATH. */

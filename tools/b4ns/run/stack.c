@@ -36,6 +36,7 @@ static const struct stack stacks[] = {
 	/* It writes its pid file when the device is configured. */
 	[PASTA] = { .name = "pasta",
 		    .resolver = PASTA_RESOLVER,
+		    .copies_addresses = true,
 		    .arguments = pasta_arguments,
 		    .ready_option = "--pid=/proc/self/fd/1",
 		    .outbound_options = { "--outbound", "--outbound" } },
@@ -93,8 +94,8 @@ pid_t stack_start(const struct run *run, struct b4ns_error *err)
 	if (stack == &stacks[SLIRP])
 		argv[argc++] = UPLINK;
 
-	return child_start(&(struct child){ .argv = argv,
-					    .ready_fd = stack == &stacks[SLIRP] ? 3 : STDOUT_FILENO,
-					    .extra_fd = -1 },
-			   err);
+	return child_start(
+		&(struct child){ .argv = argv,
+				 .ready_fd = stack == &stacks[SLIRP] ? 3 : STDOUT_FILENO },
+		err);
 }

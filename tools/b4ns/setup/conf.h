@@ -3,12 +3,7 @@
 
 /* Reads single settings of containers.conf(5).  Functions return 0 or a negative errno. */
 
-#include <limits.h>
-
 #include "document.h"
-
-/* $XDG_CONFIG_HOME/containers, or ~/.config/containers. */
-int conf_user_dir(char ret[PATH_MAX], struct b4ns_error *err);
 
 /*
  * Looks in the TOML @text for @name, which is "TABLE.KEY" and holds a string or an array of them.

@@ -2,7 +2,6 @@
 #include "conf.h"
 
 #include <dirent.h>
-#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -183,26 +182,6 @@ int conf_parse(const char *text, const char *name, struct json_object **values,
 	return fail(err, -EINVAL, "not valid TOML on line %u", line);
 }
 
-int conf_user_dir(char ret[PATH_MAX], struct b4ns_error *err)
-{
-	const char *base = getenv("XDG_CONFIG_HOME"), *middle = "";
-
-	if (!base || base[0] != '/') {
-		base = getenv("HOME");
-		middle = "/.config";
-	}
-	if (!base || base[0] != '/') {
-		const struct passwd *user = getpwuid(geteuid());
-
-		if (!user)
-			return fail(err, -ENOENT, "HOME is not set");
-		base = user->pw_dir;
-	}
-	if (snprintf(ret, PATH_MAX, "%s%s/containers", base, middle) >= PATH_MAX)
-		return fail(err, -ENAMETOOLONG, "the configuration folder's name is too long");
-	return 0;
-}
-
 struct lookup {
 	const char *name;
 	const char *skipped;
@@ -257,14 +236,14 @@ static int read_with_drop_ins(const struct lookup *lookup, const char *path)
 static int read_usual_files(const struct lookup *lookup)
 {
 	scoped_string per_user = text_printf(ROOTLESS_CONF ".d/%u", geteuid());
-	char user_dir[PATH_MAX];
+	scoped_string config = find_config_home();
 	int r = read_conf(lookup, "/usr/share/containers/containers.conf");
 
 	r = r ?: read_with_drop_ins(lookup, "/etc/containers/containers.conf");
 	r = r ?: read_with_drop_ins(lookup, ROOTLESS_CONF);
 	r = r ?: read_drop_ins(lookup, per_user);
-	if (r == 0 && conf_user_dir(user_dir, NULL) == 0) {
-		scoped_string path = text_printf("%s/containers.conf", user_dir);
+	if (r == 0 && config) {
+		scoped_string path = text_printf("%s/containers/containers.conf", config);
 
 		r = read_with_drop_ins(lookup, path);
 	}

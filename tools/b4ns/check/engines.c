@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+
+/*
+ * The last word on an engine is a real connection.  A container with an empty image and the host's
+ * libraries runs this very program, which dials a port that we have opened on the host's address.
+ */
+
+#include <stdio.h>
+
+#include "base/proc.h"
+#include "check.h"
+#include "child.h"
+#include "files.h"
+#include "setup/engine.h"
+#include "wrap/netns.h"
+#include "wrap/record.h"
+
+#define IMAGE "localhost/b4ns-check"
+#define ARGUMENTS_MAX 32
+
+/* pasta gives a container the host's address, so that it cannot dial the host by it. */
+#define OTHER_ADDRESS "--network=pasta:-a,10.0.2.100,-n,24,-g,10.0.2.2"
+
+static uint64_t namespace_of(int sock)
+{
+	uint64_t cookie = 0;
+
+	getsockopt(sock, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &(socklen_t){ sizeof(cookie) });
+	return cookie;
+}
+
+int check_dial(const char *text)
+{
+	scoped_fd own = socket(AF_UNIX, SOCK_DGRAM, 0), sock = -1;
+	struct addresses addresses;
+	union socket_address address;
+	struct endpoint host;
+
+	if (!endpoint_parse(text, &host))
+		return EXIT_FAILURE;
+	own_addresses(&addresses);
+	sock = socket(ip_family(&host.ip), SOCK_STREAM, 0);
+	if (addresses_include(&addresses, &host.ip))
+		puts("own");
+	else if (connect(sock, &address.any,
+			 endpoint_to_socket(&host, ip_family(&host.ip), &address)))
+		puts(strerror(errno));
+	else
+		puts(namespace_of(sock) == namespace_of(own) ? "slow" : "switched");
+	return EXIT_SUCCESS;
+}
+
+/* Returns a socket that listens at *@ret.  Nothing is ever accepted from it. */
+static int open_endpoint(struct endpoint *ret)
+{
+	union socket_address address;
+	struct addresses addresses;
+	scoped_fd sock = -1;
+	socklen_t size;
+
+	own_addresses(&addresses);
+	if (!addresses.count)
+		return -EADDRNOTAVAIL;
+	*ret = (struct endpoint){ addresses.ips[0] };
+	sock = socket(ip_family(&ret->ip), SOCK_STREAM | SOCK_CLOEXEC, 0);
+	size = endpoint_to_socket(ret, ip_family(&ret->ip), &address);
+	if (bind(sock, &address.any, size) < 0 || listen(sock, 8) < 0 ||
+	    getsockname(sock, &address.any, &size) < 0)
+		return -errno;
+	*ret = endpoint_from_sockaddr(&address.any);
+	return fd_take(&sock);
+}
+
+/* Two blocks of zeroes are an empty tar archive. */
+static int import_image(const char *client, struct b4ns_error *err)
+{
+	char path[] = "/tmp/b4ns-check.XXXXXX";
+	scoped_fd archive = mkstemp(path);
+	scoped_string output = NULL;
+
+	if (archive < 0 || ftruncate(archive, 1024) < 0)
+		error_from_code(err, -errno);
+	else
+		output = child_output((const char *[]){ client, "import", path, IMAGE, NULL }, err);
+	unlink(path);
+	return output ? 0 : -ECHILD;
+}
+
+/* Returns what check_dial() printed.  The process is short-lived, so the strings are not freed. */
+static char *run_container(const char *client, const char *network, const char *endpoint,
+			   struct b4ns_error *err)
+{
+	char *self = find_sibling(NULL);
+	scoped_string above = find_sibling("..");
+	const char *shared[] = { "/usr", "/lib", "/lib64", "/etc/ld.so.cache",
+				 realpath(above, NULL) };
+	const char *argv[ARGUMENTS_MAX] = { client, "run", "--rm", "--pull=never",
+					    "--annotation=bypass4netns=true" };
+	size_t argc = 5;
+
+	/* The last is our prefix. */
+	if (!shared[4] || is_listed("/ /usr", shared[4]))
+		shared[4] = self;
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		if (access(shared[i], F_OK) == 0)
+			argv[argc++] = text_printf("--volume=%s:%s:ro", shared[i], shared[i]);
+	if (network)
+		argv[argc++] = network;
+	memcpy(argv + argc, (const char *[]){ IMAGE, self, "check", "--dial", endpoint },
+	       5 * sizeof(*argv));
+	return child_output(argv, err);
+}
+
+static enum verdict try_connection(const struct engine *engine, struct b4ns_error *text)
+{
+	struct endpoint host;
+	scoped_fd listener = open_endpoint(&host);
+	scoped_string answer = NULL;
+	struct address_text endpoint;
+
+	if (listener < 0)
+		return found(text, LIMITED, "set up, but not tried: the host has no address");
+	endpoint = endpoint_format(&host);
+	if (import_image(engine->client, text) == 0) {
+		answer = run_container(engine->client, NULL, endpoint.text, text);
+		if (answer && !strcmp(answer, "own\n")) {
+			free(answer);
+			answer = run_container(engine->client, OTHER_ADDRESS, endpoint.text, text);
+		}
+		free(child_output((const char *[]){ engine->client, "rmi", IMAGE, NULL }, NULL));
+	}
+	if (!answer)
+		return found(text, LIMITED, "set up, but not tried: %s", text->message);
+	if (!strcmp(answer, "switched\n"))
+		return found(text, FINE, "a container's connection to %s was accelerated",
+			     endpoint.text);
+	if (strcmp(answer, "slow\n") != 0)
+		return found(text, LIMITED, "set up, but a container could not connect to %s: %s",
+			     endpoint.text, text_trim(answer));
+	return found(text, BROKEN, "a container's connection was not accelerated; %s",
+		     text->message[0] ? text->message
+				      : engine->restart ?: "see why with 'b4ns status'");
+}
+
+enum verdict check_engine(const struct engine *engine, struct b4ns_error *text)
+{
+	scoped_string client = engine->client ? find_program(engine->client) : NULL;
+	int r = setup_verify(engine, text);
+
+	if (r == -ENOENT && !client)
+		return found(text, FINE, "not in use");
+	if (r < 0)
+		return LIMITED;
+	return client ? try_connection(engine, text) : found(text, FINE, "set up");
+}
+
+enum verdict check_containers(struct b4ns_error *text)
+{
+	scoped_json records = records_load(true);
+
+	array_foreach(record, records)
+		if (json_member_string(record, "why_not") && record_is_alive(record))
+			return found(text, LIMITED,
+				     "%s started unaccelerated: %s; restart it once that is mended",
+				     record_title(record), json_member_string(record, "why_not"));
+	return found(text, FINE, "none is in trouble");
+}

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stand_in.h"
+
+#include <dirent.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <syslog.h>
+
+#include "base/proc.h"
+#include "files.h"
+#include "netns.h"
+#include "settings.h"
+#include "unixsock.h"
+
+/* How long ports are held back for a wrapper that may never come, as under another runtime. */
+#define HOLD_BACK_MS 3000
+
+/*
+ * A forwarder starts before anybody can know whether its container is accelerated, and stopping
+ * pasta again takes 50 ms, since the kernel must take its device down.  So this guesses, from
+ * podman's own arguments.  A wrong guess costs only that time.
+ */
+static bool expects_acceleration(const struct wrapped *wrapped)
+{
+	char line[65536];
+	int length = proc_read(line, sizeof(line), "%d/cmdline", getppid());
+
+	for (int i = 0; i < length; i++)
+		line[i] = line[i] ?: ' ';
+	if (strcasestr(line, ANNOTATION "=false") || strstr(line, " --runtime"))
+		return false;
+	return wrapped->all || strcasestr(line, ANNOTATION);
+}
+
+bool stand_in_prepare(const struct wrapped *wrapped)
+{
+	bool expected = expects_acceleration(wrapped);
+	struct supervisor supervisor;
+
+	return supervisor_find(&supervisor, expected, NULL) == 0 && expected;
+}
+
+/* A socket is called KEY@PID, and the key is the namespace's inode number or an address in it. */
+static int open_socket(struct forwarder *forwarder, const char *key)
+{
+	scoped_string folder = record_folder();
+
+	if (!folder)
+		return -ENOENT;
+	forwarder->sock_path = text_printf("%s/%s@%d", folder, key, getpid());
+	forwarder->sock = unix_listen(forwarder->sock_path, NULL);
+	return MIN(forwarder->sock, 0);
+}
+
+static char *netns_key(int netns)
+{
+	struct stat status = { 0 };
+
+	fstat(netns, &status);
+	return text_printf("%ju", (uintmax_t)status.st_ino);
+}
+
+int stand_in_open_for_netns(struct forwarder *forwarder, int netns)
+{
+	scoped_string key = netns_key(netns);
+
+	return open_socket(forwarder, key);
+}
+
+int stand_in_open_for_address(struct forwarder *forwarder, const struct ip *address)
+{
+	return open_socket(forwarder, ip_format(address).text);
+}
+
+void stand_in_close(struct forwarder *forwarder)
+{
+	if (forwarder->sock_path)
+		unlink(forwarder->sock_path);
+	free(forwarder->sock_path);
+	free(forwarder->ports);
+	free(forwarder->id);
+}
+
+static int forward(struct forwarder *forwarder, enum custody custody, struct b4ns_error *err)
+{
+	int r = forwarder->custody == HELD_BACK ? forwarder->resume(forwarder, err) : 0;
+
+	if (r == 0)
+		forwarder->custody = custody;
+	return r;
+}
+
+static int supervise(struct forwarder *forwarder, const struct supervisor *supervisor,
+		     const struct client_container *container, struct b4ns_error *err)
+{
+	int r = 0;
+
+	if (forwarder->custody == FORWARDED)
+		r = forwarder->release(forwarder, err);
+	if (r < 0)
+		return r;
+	forwarder->custody = HELD_BACK;
+	r = supervisor_give_ports(supervisor, container, forwarder->ports, NULL, err);
+	if (r < 0)
+		return r;
+	forwarder->custody = SUPERVISED;
+	forwarder->id = text_printf("%s", container->id);
+	return 0;
+}
+
+int stand_in_settle(struct forwarder *forwarder, struct json_object *record, int netns,
+		    struct b4ns_error *err)
+{
+	struct client_container container = record_describe(record, netns);
+	struct supervisor supervisor;
+	scoped_json left = NULL;
+	int r;
+
+	if (forwarder->custody == SUPERVISED)
+		return 0;
+	if (!record_is_accelerated(record) || supervisor_find(&supervisor, false, NULL) < 0)
+		return forward(forwarder, KEPT, err);
+	if (forwarder->custody != KEPT) {
+		if (supervise(forwarder, &supervisor, &container, err) == 0)
+			return 0;
+		syslog(LOG_WARNING, "ports of %s stay with the engine's forwarder: %s",
+		       record_title(record), err->message);
+	}
+	r = forward(forwarder, KEPT, err);
+	/* They are taken, so the supervisor only learns of them, for "b4ns status". */
+	if (r == 0 && forwarder->ports)
+		supervisor_give_ports(&supervisor, &container, forwarder->ports, &left, NULL);
+	return r;
+}
+
+/* The request is a container's id.  The reply is "+", or "-" and the reason. */
+static void answer(struct forwarder *forwarder)
+{
+	scoped_fd sock = accept4(forwarder->sock, NULL, NULL, SOCK_CLOEXEC);
+	char id[PORTS_ID_MAX + 1] = "";
+	scoped_string reply = NULL;
+	scoped_json record = NULL;
+	scoped_fd netns = -1;
+	struct b4ns_error err;
+
+	if (sock < 0 || recv(sock, id, sizeof(id) - 1, MSG_WAITALL) <= 0)
+		return;
+	record = record_load(id);
+	netns = record_open_netns(record);
+	reply = stand_in_settle(forwarder, record, netns, &err) < 0
+			? text_printf("-%s", err.message)
+			: text_printf("+");
+	unix_send_fd(sock, reply, strlen(reply), -1);
+}
+
+void stand_in_serve(struct forwarder *forwarder)
+{
+	int patience = HOLD_BACK_MS;
+
+	for (;;) {
+		struct pollfd fds[] = { { forwarder->end, POLLIN },
+					{ forwarder->sock, POLLIN },
+					{ forwarder->other, POLLIN } };
+		int n = TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds),
+						forwarder->custody == HELD_BACK ? patience : -1));
+		struct b4ns_error err;
+
+		if (n < 0 || fds[0].revents)
+			return;
+		if (n == 0 && forward(forwarder, FORWARDED, &err) < 0) {
+			syslog(LOG_ERR, "%s", err.message);
+			patience = -1;
+		}
+		if (fds[1].revents)
+			answer(forwarder);
+		if (fds[2].revents)
+			forwarder->on_other(forwarder);
+	}
+}
+
+/* Returns 1 if a stand-in is there and, given an @id, has settled; 0 if it has gone. */
+static int tell(const char *path, const char *id, struct b4ns_error *err)
+{
+	scoped_fd sock = unix_connect(path, NULL);
+	char reply[sizeof(err->message) + 1] = "";
+
+	if (sock == -ECONNREFUSED)
+		unlink(path);
+	if (sock < 0 || !id)
+		return sock >= 0;
+	if (unix_send_fd(sock, id, strlen(id), -1) < 0 || shutdown(sock, SHUT_WR) < 0 ||
+	    TEMP_FAILURE_RETRY(recv(sock, reply, sizeof(reply) - 1, MSG_WAITALL)) <= 0)
+		return 0;
+	return reply[0] == '+' ? 1 : fail(err, -EADDRINUSE, "%s", reply + 1);
+}
+
+int stand_ins_tell(int netns, const char *id, struct b4ns_error *err)
+{
+	scoped_string folder = record_folder();
+	scoped_string inode = netns_key(netns);
+	DIR *listing = folder && netns >= 0 ? opendir(folder) : NULL;
+	struct addresses addresses;
+	int count = 0;
+
+	if (!listing)
+		return 0;
+	netns_addresses(netns, &addresses);
+	for (struct dirent *entry; count >= 0 && (entry = readdir(listing));) {
+		const char *name = entry->d_name, *at = strchr(name, '@');
+		scoped_string key = at ? text_printf("%.*s", (int)(at - name), name) : NULL;
+		scoped_string path = NULL;
+		struct ip ip;
+		int r;
+
+		if (!key || !(ip_parse(key, &ip) ? addresses_include(&addresses, &ip)
+						 : !strcmp(key, inode)))
+			continue;
+		path = text_printf("%s/%s", folder, name);
+		r = tell(path, id, err);
+		count = r < 0 ? r : count + r;
+	}
+	closedir(listing);
+	return count;
+}
+
+bool stand_ins_exist(int netns)
+{
+	return stand_ins_tell(netns, NULL, NULL) > 0;
+}
