@@ -8,6 +8,9 @@
 
 #define ANNOUNCED_MAX 64
 
+#define RINGING_MAX 256
+#define RINGING_TIME (8 * SEC)
+
 /* How soon we look after a doorbell that our accept has not met, and how rarely at the least. */
 #define PATROL_MIN (2 * MSEC)
 #define PATROL_MAX (100 * MSEC)
@@ -25,24 +28,55 @@ void announce_patrol_soon(struct service *service)
 	timer_start(inbound->loop, &inbound->patrol, PATROL_MIN);
 }
 
+static enum b4ns_reason reason_of_refusal(const struct client *client, int error)
+{
+	const struct service *service = client->service;
+
+	if (error == KEPT_OUT || (error == -ECONNREFUSED && client->doorbell.guarded &&
+				  (service->listens[0] || service->listens[1])))
+		return B4NS_REASON_FIREWALL;
+	if (error == -ECONNREFUSED || error == -EAFNOSUPPORT)
+		return B4NS_REASON_NO_LISTENER;
+	errno = -error;
+	report(service->inbound->reporter, LOG_WARNING,
+	       "a client of port %u is refused: cannot route its address in the container: %m",
+	       service->key.port);
+	return B4NS_REASON_NO_ACCESS;
+}
+
 /* Returns false if the client is still waiting. */
 static bool ring(struct client *client)
 {
 	struct service *service = client->service;
+	bool listened_on_ipv6 = service->listens[1];
 	int r = doorbell_ring(client);
 
-	if (r < 0 && r != -ENOBUFS) {
+	if (r == -ECONNREFUSED) {
 		service_rediscover(service);
-		if (service->listens[0] || service->listens[1])
+		if (service->listens[1] != listened_on_ipv6)
 			r = doorbell_ring(client);
 	}
 	if (r == -ENOBUFS)
 		return false;
 	if (r < 0)
-		client_refuse(client, B4NS_REASON_NO_LISTENER);
+		client_refuse(client, reason_of_refusal(client, r));
 	else
 		client_rung(client, r);
 	return true;
+}
+
+/* Those that a firewall ignores must not use up the room for others. */
+static void give_up_ringing(struct service *service)
+{
+	int64_t overdue = time_now() - RINGING_TIME;
+
+	list_for_each(struct client, client, &service->clients.in[CLIENT_RINGING], link) {
+		if (client->doorbell.rung_at > overdue &&
+		    service->clients.count[CLIENT_RINGING] <= RINGING_MAX)
+			break;
+		if (client->doorbell.guarded)
+			client_refuse(client, B4NS_REASON_FIREWALL);
+	}
 }
 
 /* Doorbells leave half of the backlog to clients from inside. */
@@ -63,6 +97,7 @@ static void ring_all(struct service *service, bool may_share)
 	while ((client = client_first(service, CLIENT_WAITING)) && has_room(service) &&
 	       !(may_share && shared_doorbell_covers(client)) && ring(client))
 		continue;
+	give_up_ringing(service);
 }
 
 void announce_clients(struct service *service)

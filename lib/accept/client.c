@@ -25,7 +25,7 @@ struct client *client_of_doorbell(struct service *service, const struct endpoint
 {
 	for (int state = CLIENT_ANNOUNCED; state > CLIENT_WAITING; state--)
 		list_for_each(struct client, client, &service->clients.in[state], link)
-			if (endpoint_equal(&client->doorbell.from, from))
+			if (endpoint_equal(&client->doorbell.end.from, from))
 				return client;
 	return NULL;
 }
@@ -34,7 +34,7 @@ struct client *client_of_doorbell(struct service *service, const struct endpoint
 static int watched(const struct client *client)
 {
 	if (client->state == CLIENT_RINGING)
-		return client->doorbell.fd;
+		return client->doorbell.end.fd;
 	return client->state == CLIENT_SILENT ? client->fd : -1;
 }
 
@@ -73,7 +73,7 @@ struct client *client_new(struct service *service, int *fd, bool nonblocking,
 	*client = (struct client){
 		CLIENT_WAITING,	       .service = service,	   .watch.ready = on_ready,
 		.fd = fd_take(fd),     .nonblocking = nonblocking, .peer = *peer,
-		.arrived = time_now(), .doorbell.fd = -1
+		.arrived = time_now(), .doorbell.end.fd = -1
 	};
 	list_append(&service->clients.in[CLIENT_WAITING], &client->link);
 	service->clients.count[CLIENT_WAITING]++;
@@ -106,7 +106,8 @@ void client_deferred(struct client *client)
 	int r = checked(recv(client->fd, &byte, 1, MSG_PEEK | MSG_DONTWAIT));
 
 	if (r == 1)
-		client->sent_first_byte = send(client->doorbell.fd, &byte, 1, MSG_NOSIGNAL) == 1;
+		client->sent_first_byte =
+			send(client->doorbell.end.fd, &byte, 1, MSG_NOSIGNAL) == 1;
 	if (r == 1 || r == -EAGAIN)
 		move(client, r == 1 ? CLIENT_ANNOUNCED : CLIENT_SILENT);
 	else
@@ -126,6 +127,7 @@ void client_lost_doorbell(struct client *client)
 	client_requeue(client, &(int){ -1 });
 }
 
+/* An ICMP error that comes during connect(2) leaves the socket trying, but shows as EPOLLERR. */
 static void on_ready(struct watch *watch, uint32_t events)
 {
 	struct client *client = container_of(watch, struct client, watch);
@@ -133,8 +135,9 @@ static void on_ready(struct watch *watch, uint32_t events)
 	if (client->state == CLIENT_SILENT)
 		client_deferred(client);
 	else if (events & EPOLLERR &&
-		 doorbell_fate(client->service, &client->doorbell) == FATE_LOST)
-		client_refuse(client, B4NS_REASON_NO_LISTENER);
+		 doorbell_fate(client->service, &client->doorbell) != FATE_ACCEPTED)
+		client_refuse(client, client->doorbell.guarded ? B4NS_REASON_FIREWALL
+							       : B4NS_REASON_NO_LISTENER);
 	else
 		client_rung(client, true);
 }
@@ -172,7 +175,7 @@ static void client_free(struct client *client, enum b4ns_path path, enum b4ns_re
 		report_path(inbound->reporter, path, reason, &client->peer);
 	client->service->clients.total--;
 	inbound->n_clients--;
-	doorbell_abort(&client->doorbell);
+	doorbell_abort(inbound, &client->doorbell);
 	socket_abort(&client->fd);
 	free(client);
 }
@@ -187,13 +190,15 @@ void client_delivered(struct client *client, int *far_end)
 void client_relay(struct client *client, enum b4ns_reason reason)
 {
 	struct inbound *inbound = client->service->inbound;
-	struct relay_order order = { &client->fd, &client->doorbell.fd };
+	struct relay_order order = { &client->fd, &client->doorbell.end.fd,
+				     &client->doorbell.end.claim };
 
 	move(client, CLIENT_HANDING_OVER);
 	/* As with the engines' forwarders, the host's loopback appears as the container's address. */
-	if (!ip_is_loopback(&client->peer.ip)) {
+	if (!ip_is_loopback(&client->peer.ip) &&
+	    !endpoint_equal(&client->peer, &client->doorbell.end.from)) {
 		order.name =
-			(struct relay_name){ client->doorbell.from, client->service->key.port };
+			(struct relay_name){ client->doorbell.end.from, client->service->key.port };
 		order.client = client->peer;
 		names_expect(inbound->callers, true);
 	}

@@ -4,106 +4,116 @@
 #include "accept/inbound.h"
 #include "socket/socket.h"
 
-/* The doorbell rings at the container's own address, so that a server on its loopback stays private. */
-static const struct device_address *choose_address(const struct service *service,
-						   const struct ip *client)
+/* As far as our end can tell. FATE_QUEUED stands for all that can follow a handshake. */
+static enum fate fate_of_end(int fd)
 {
-	struct inbound *inbound = service->inbound;
-	bool unknown =
-		!inbound_sees_listen(inbound) && !service->listens[0] && !service->listens[1];
-	const struct device_address *address = NULL;
-	bool v6 = !ip_is_v4(client) && service->listens[1];
-
-	if (v6)
-		address = network_own_address(inbound->network, AF_INET6, false);
-	if (!address && v6)
-		address = network_own_address(inbound->network, AF_INET6, true);
-	if (!address && (service->listens[0] || unknown))
-		address = network_own_address(inbound->network, AF_INET, false);
-	return address;
+	switch (socket_tcp_state(fd)) {
+	case TCP_SYN_SENT:
+		return FATE_UNANSWERED;
+	case TCP_ESTABLISHED:
+		return FATE_QUEUED;
+	case TCP_CLOSE:
+		/* What came before a reset can still be read. */
+		return recv(fd, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT) == 1 ? FATE_ACCEPTED
+									       : FATE_LOST;
+	default:
+		return FATE_ACCEPTED;
+	}
 }
 
-int doorbell_connect(struct service *service, const struct doorbell *model, bool hold_ack,
-		     struct doorbell *ret)
+enum fate doorbell_fate(struct service *service, const struct doorbell *doorbell)
 {
-	struct network *network = service->inbound->network;
-	struct endpoint to = { model->from.ip, service->key.port };
-	int family = ip_family(&to.ip), r;
+	const struct inlet_connection *end = &doorbell->end;
+	enum fate fate = fate_of_end(end->fd);
 
-	ret->device = model->device;
-	ret->fd = network_socket(network, network->own, family, SOCK_STREAM);
-	if (ret->fd < 0)
-		return -ENOBUFS;
-	r = hold_ack ? socket_set(ret->fd, IPPROTO_TCP, TCP_QUICKACK, 0) : 0;
-	/* On the loopback device the answer has normally come by the time that connect returns. */
-	r = r ?: socket_connect(ret->fd, family, &to, ret->device);
-	r = r ?: -socket_get(ret->fd, SOL_SOCKET, SO_ERROR);
-	r = r ?: socket_local(ret->fd, &ret->from);
-	/* With no listener, a socket that is given the port as its own connects to itself. */
-	if (r >= 0 && ret->from.port == to.port)
-		r = -ECONNREFUSED;
+	return fate == FATE_QUEUED ? diag_fate(inbound_diag(service->inbound), &end->to, &end->from,
+					       end->uplink)
+				   : fate;
+}
+
+/* No wire is in the way, so the answer has normally come by the time that connect returns. */
+static int ring(struct service *service, struct inlet_order order, struct doorbell *ret)
+{
+	struct inbound *inbound = service->inbound;
+	enum fate fate;
+	int r;
+
+	order.protocol = IPPROTO_TCP;
+	order.port = service->key.port;
+	*ret = (struct doorbell){ .nameless = !order.client,
+				  .guarded = order.guarded,
+				  .rung_at = time_now() };
+	r = inlet_connect(inbound->relay->inlet, &order, &ret->end);
 	if (r < 0)
-		doorbell_abort(ret);
-	return r == -EADDRNOTAVAIL ? -ENOBUFS : MIN(r, 0);
+		return is_shortage(r) || r == -EADDRNOTAVAIL ? -ENOBUFS : r;
+	fate = fate_of_end(ret->end.fd);
+	if (fate != FATE_LOST)
+		return fate != FATE_UNANSWERED;
+	doorbell_abort(inbound, ret);
+	return -ECONNREFUSED;
+}
+
+int doorbell_ring_nameless(struct service *service, bool hold_ack, struct doorbell *ret)
+{
+	return ring(service, (struct inlet_order){ .family = AF_INET, .hold_ack = hold_ack }, ret);
+}
+
+static bool goes_by_ipv6(struct service *service, const struct ip *client)
+{
+	struct inbound *inbound = service->inbound;
+
+	if (ip_is_v4(client))
+		return false;
+	if (!service->listens[1] && !inbound_sees_listen(inbound))
+		service_rediscover(service);
+	/* A client on the host's loopback has no address to keep. */
+	if (ip_is_loopback(client) && service->listens[0] &&
+	    !network_own_address(inbound->network, AF_INET6, false))
+		return false;
+	return service->listens[1];
 }
 
 int doorbell_ring(struct client *client)
 {
 	struct service *service = client->service;
-	const struct device_address *address = choose_address(service, &client->peer.ip);
-	struct doorbell model, *ret = &client->doorbell;
-	int r = 0;
+	struct inbound *inbound = service->inbound;
+	struct endpoint inside = { ip_loopback(AF_INET) };
+	struct doorbell *ret = &client->doorbell;
+	struct inlet_order order = { .family = AF_INET6,
+				     .client = client->from_inside ? &inside : &client->peer,
+				     .exact = !client->reason };
+	int r = -EAFNOSUPPORT;
 
-	if (!address)
-		return -ECONNREFUSED;
-	model = (struct doorbell){ .from.ip = address->prefix.ip, .device = address->device };
-	if (!primed_doorbell_fire(service, &model, ret))
-		r = doorbell_connect(service, &model, false, ret);
-	ret->rung_at = time_now();
-	return r ?: 1;
-}
-
-enum fate doorbell_fate(struct service *service, const struct doorbell *doorbell)
-{
-	struct endpoint server = { doorbell->from.ip, service->key.port };
-
-	switch (socket_tcp_state(doorbell->fd)) {
-	case TCP_SYN_SENT:
-		return FATE_UNANSWERED;
-	case TCP_ESTABLISHED:
-		return diag_fate(inbound_diag(service->inbound), &server, &doorbell->from,
-				 doorbell->device);
-	case TCP_CLOSE:
-		/* What came before a reset can still be read. */
-		return recv(doorbell->fd, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT) == 1
-			       ? FATE_ACCEPTED
-			       : FATE_LOST;
-	default:
-		return FATE_ACCEPTED;
-	}
+	if (!client->reason && !client->from_inside && service->accepts == ACCEPTS_TRAPPED)
+		return primed_doorbell_fire(service, ret)
+			       ? 1 : doorbell_ring_nameless(service, false, ret);
+	order.guarded = network_has_rules(inbound->network);
+	if (goes_by_ipv6(service, &client->peer.ip))
+		r = ring(service, order, ret);
+	if (r != -EAFNOSUPPORT && r != -EOPNOTSUPP)
+		return r;
+	order.family = AF_INET;
+	return ring(service, order, ret);
 }
 
 struct doorbell doorbell_take(struct doorbell *doorbell)
 {
 	struct doorbell taken = *doorbell;
 
-	*doorbell = (struct doorbell){ -1 };
+	*doorbell = (struct doorbell){ .end.fd = -1 };
 	return taken;
 }
 
-void doorbell_abort(struct doorbell *doorbell)
+void doorbell_abort(struct inbound *inbound, struct doorbell *doorbell)
 {
-	socket_abort(&doorbell->fd);
+	inlet_close(inbound->relay->inlet, &doorbell->end);
 }
 
 static void close_spent(struct inbound *inbound)
 {
 	struct doorbells *doorbells = &inbound->doorbells;
 
-	/* A reset leaves neither end in TIME_WAIT. */
-	if (doorbells->spent.fd >= 0)
-		network_recycle(inbound->network, &doorbells->spent.fd,
-				ip_family(&doorbells->spent.from.ip));
+	doorbell_abort(inbound, &doorbells->spent);
 	fd_drop(&doorbells->far_end);
 	doorbells->spent_for = NULL;
 }
@@ -115,7 +125,7 @@ static void on_retire(struct chore *chore)
 
 	close_spent(inbound);
 	if (service)
-		primed_doorbell_prepare(service, &inbound->doorbells.spent);
+		primed_doorbell_prepare(service);
 }
 
 void doorbell_retire(struct service *service, struct doorbell *doorbell, int *far_end)
@@ -123,7 +133,7 @@ void doorbell_retire(struct service *service, struct doorbell *doorbell, int *fa
 	struct inbound *inbound = service->inbound;
 	struct doorbells *doorbells = &inbound->doorbells;
 
-	if (doorbell->fd < 0)
+	if (doorbell->end.fd < 0)
 		return;
 	close_spent(inbound);
 	doorbells->spent_for = service;
@@ -142,5 +152,5 @@ void doorbells_forget(struct service *service)
 void doorbells_init(struct doorbells *doorbells)
 {
 	doorbells->retire.run = on_retire;
-	doorbells->spent.fd = doorbells->far_end = -1;
+	doorbells->spent.end.fd = doorbells->far_end = -1;
 }

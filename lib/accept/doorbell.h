@@ -9,19 +9,21 @@
  *
  * When the program's accept is trapped, we take the doorbell from the backlog ourselves, discard it,
  * and give the program the client's socket. If anything else takes it, the program has a good
- * connection all the same, and the relay joins our end of it to the client.
+  * connection all the same, and the relay joins our end of it to the client. So a doorbell comes from
+ * its client's address, unless we expect to discard it: then a dummy address is cheaper.
  */
 
 #include "accept/diag.h"
-#include "base/loop.h"
+#include "inlet/inlet.h"
 
 struct service;
 struct client;
+struct inbound;
 
 struct doorbell {
-	int fd; /* -1 if there is none */
-	struct endpoint from;
-	int device;
+	struct inlet_connection end; /* ours */
+	bool nameless;		     /* it could stand for any client */
+	bool guarded;		     /* it has to pass the container's rules */
 	int64_t rung_at;
 };
 
@@ -40,18 +42,17 @@ void doorbells_forget(struct service *service);
 
 /*
  * Gives @client a doorbell. Returns 1 if the listener is taken to have answered, and 0 if not yet.
- * -ENOBUFS says that it may work later.
+  * -ENOBUFS says that it may work later, and KEPT_OUT that the container does not admit the client.
  */
 int doorbell_ring(struct client *client);
 
-/* Connects one that is like @model, for shortcuts/. With @hold_ack the handshake is left open. */
-int doorbell_connect(struct service *service, const struct doorbell *model, bool hold_ack,
-		     struct doorbell *ret);
+/* The same for no client in particular. With @hold_ack the handshake is left open. */
+int doorbell_ring_nameless(struct service *service, bool hold_ack, struct doorbell *ret);
 
 enum fate doorbell_fate(struct service *service, const struct doorbell *doorbell);
 
 struct doorbell doorbell_take(struct doorbell *doorbell);
-void doorbell_abort(struct doorbell *doorbell);
+void doorbell_abort(struct inbound *inbound, struct doorbell *doorbell);
 
 /* Takes both. */
 void doorbell_retire(struct service *service, struct doorbell *doorbell, int *far_end);

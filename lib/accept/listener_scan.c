@@ -158,6 +158,8 @@ void inbound_sync(struct inbound *inbound)
 	inbound->generation = inbound->owner.table->generation;
 	if (first) {
 		take_ports(&(struct wanted_ports){ inbound });
+		if (inbound->callers->journal->inherited)
+			inlet_sweep(inbound->relay->inlet);
 		inbound->started(inbound);
 	}
 	scan_all(inbound);

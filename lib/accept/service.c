@@ -67,13 +67,38 @@ void inbound_clear(struct inbound *inbound)
 	recent_options_clear(inbound);
 }
 
+/* Whether direct mode has given the program a host socket of the family with this index. */
+static bool is_lent(const struct service *service, int index)
+{
+	list_for_each(struct host_listener, outer, &service->host_listeners, link)
+		if (outer->loans > 0 && family_index(ip_family(&outer->port->host.ip)) == index)
+			return true;
+	return false;
+}
+
+/* A client could get from here to such a socket only under the host's address. */
+static bool leads_to_lent_socket(const struct host_listener *outer)
+{
+	const struct service *service = outer->service;
+	int index = family_index(ip_family(&outer->port->host.ip));
+
+	if (!is_lent(service, index))
+		return index == 1 && !service->listens[1] && is_lent(service, 0);
+	if (outer->loans == 0)
+		report(service->inbound->reporter, LOG_WARNING,
+		       "%s stays closed until the server restarts: in direct mode it has a host "
+		       "socket for another port",
+		       endpoint_format(&outer->port->host).text);
+	return true;
+}
+
 static bool should_be_open(const struct host_listener *outer)
 {
 	const struct service *service = outer->service;
 
 	if (outer->port->protocol == IPPROTO_UDP)
 		return true;
-	if (outer->loans > 0)
+	if (leads_to_lent_socket(outer))
 		return false;
 	/* We cannot stop a service manager's socket from listening, so its clients need an answer. */
 	if (!inbound_sees_listen(service->inbound) || outer->port->flags & B4NS_PORT_ACTIVATED)

@@ -61,6 +61,7 @@ EXPORT void b4ns_container_free(struct b4ns_container *container)
 	inbound_clear(&container->inbound);
 	ports_wait_until_unseen(&container->inbound.owner);
 	relay_stop(&container->relay);
+	inlet_clear(&container->inlet);
 	outbound_clear(&container->outbound);
 	callers_clear(&container->callers);
 	network_clear(&container->network);

@@ -29,6 +29,7 @@ struct b4ns_container {
 	struct network network;
 	struct callers callers;
 	struct review review;
+	struct inlet inlet;
 	struct relay relay;
 	struct names names;
 	struct inbound inbound;

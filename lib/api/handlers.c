@@ -14,8 +14,8 @@ static int on_listen(struct b4ns_container *container, struct request *request)
 	inbound_expect_listener(&container->inbound, r);
 	if (r < 0 || !snapshot_is_stream(&socket) || !request_is_live(request))
 		return ANSWER_CONTINUE;
-	if (socket.is_ours && direct_listen(&container->direct, &socket))
-		return ANSWER_CONTINUE;
+	if (socket.is_ours && (r = direct_listen(&container->direct, &socket)) != -ENOENT)
+		return r ?: ANSWER_CONTINUE;
 	/* A host socket must not come to listen on the host. */
 	if (socket.is_ours && socket_tcp_state(socket.fd) != TCP_CLOSE)
 		return -EINVAL;

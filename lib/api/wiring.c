@@ -85,7 +85,8 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 				     .server_left = on_server_left,
 				     .inherited_label = inherited_label };
 	container->review = (struct review){ callers, network };
-	*relay = (struct relay){ loop, reporter, network, &inbound->owner };
+	container->inlet = (struct inlet){ loop, reporter, network };
+	*relay = (struct relay){ loop, reporter, &container->inlet, &inbound->owner };
 	container->names = (struct names){ callers, network, relay };
 	*inbound = (struct inbound){ loop,
 				     reporter,
@@ -112,6 +113,7 @@ void container_wire(struct b4ns_container *container, unsigned int flags)
 
 	listeners_init(&container->listeners);
 	network_init(network);
+	inlet_init(&container->inlet);
 	callers_init(callers);
 	inbound_init(inbound);
 	outbound_init(&container->outbound);

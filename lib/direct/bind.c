@@ -8,39 +8,50 @@
 #include "base/proc.h"
 #include "caller/holders.h"
 #include "caller/setsockopt.h"
-#include "relay/relay.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 
 #define PRIVILEGED_PORTS 1024
 
-static struct host_listener *find_host_listener(struct service *service, int family,
-						const struct host_listener *twin)
-{
-	list_for_each(struct host_listener, outer, &service->host_listeners, link) {
-		const struct port *port = outer->port;
-
-		if (ip_family(&port->host.ip) != family ||
-		    port->flags & (B4NS_PORT_EXPORTED | B4NS_PORT_ACTIVATED))
-			continue;
-		if (!twin || (ip_is_any(&port->host.ip) && ip_is_any(&twin->port->host.ip) &&
-			      port->host.port == twin->port->host.port))
-			return outer;
-	}
-	return NULL;
-}
-
-/* One socket can stand for one host port, in both families. Others stay relayed. */
-static bool borrow_ports(struct stand_in *stand_in, struct service *service, bool v6only)
+/*
+ * One socket can stand for one host port, in both families. Clients of a further one could reach it
+ * only from the host's address, and those of a port on the loopback would all need a guard.
+ */
+static enum b4ns_reason choose_ports(struct stand_in *stand_in, struct service *service,
+				     bool v6only, struct host_listener *ret[2])
 {
 	const struct ip *ip = &stand_in->local.ip;
-	struct host_listener **outers = stand_in->outers;
+	const bool serves[] = { ip_is_v4(ip) || (ip_is_any(ip) && !v6only), !ip_is_v4(ip) };
+	const struct port *first = NULL;
+	struct endpoint target;
 
-	if (ip_is_v4(ip) || (ip_is_any(ip) && !v6only))
-		outers[0] = find_host_listener(service, AF_INET, NULL);
-	if (!ip_is_v4(ip))
-		outers[1] = find_host_listener(service, AF_INET6, outers[0]);
+	list_for_each(struct host_listener, outer, &service->host_listeners, link) {
+		const struct port *port = outer->port;
+		int index = family_index(ip_family(&port->host.ip));
+
+		if (!serves[index])
+			continue;
+		if (ip_is_loopback(&port->host.ip))
+			return B4NS_REASON_LOOPBACK_CLIENT;
+		if (ret[index] || port->flags & (B4NS_PORT_EXPORTED | B4NS_PORT_ACTIVATED) ||
+		    (first && (first->host.port != port->host.port || !ip_is_any(&first->host.ip) ||
+			       !ip_is_any(&port->host.ip))))
+			return B4NS_REASON_BOUND;
+		ret[index] = outer;
+		first = port;
+	}
+	first = ret[0] ? ret[0]->port : first;
+	return first && direct_target(stand_in->direct, &first->host, ip_family(&first->host.ip),
+				      &target)
+		       ? B4NS_REASON_NONE
+		       : B4NS_REASON_HOST_ROUTE;
+}
+
+static void borrow_ports(struct stand_in *stand_in, struct service *service,
+			 struct host_listener *const outers[2])
+{
 	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++) {
+		stand_in->outers[i] = outers[i];
 		if (outers[i]) {
 			outers[i]->loans++;
 			stand_in->host = outers[i]->port->host;
@@ -48,62 +59,30 @@ static bool borrow_ports(struct stand_in *stand_in, struct service *service, boo
 	}
 	stand_in->dual_stack = outers[0] && outers[1];
 	service_update_ports(service);
-	return outers[0] || outers[1];
 }
 
 /* Two sockets can be bound to one port, and one of them listen, if both have SO_REUSEADDR. */
-static void allow_neighbour(const struct stand_in *stand_in, bool allowed)
+static void allow_neighbour(const struct stand_in *stand_in)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++)
 		if (stand_in->outers[i])
-			socket_set(stand_in->outers[i]->port->fd, SOL_SOCKET, SO_REUSEADDR,
-				   allowed);
-}
-
-/*
- * A send names its destination and is not trapped, so only a device keeps ordinary ones from the
- * host's loopback. It also makes the kernel prefer this socket to ours, which gets the rest.
- */
-static int tie_to_device(struct stand_in *stand_in, int fd)
-{
-	struct direct *direct = stand_in->direct;
-	int family = stand_in->dual_stack ? AF_INET : ip_family(&stand_in->host.ip);
-	struct endpoint target = direct_target(direct, &stand_in->host, family, false);
-	struct host_route route;
-	int r = network_ask_host(direct->network, &target, &route);
-
-	if (r < 0 || decide_host(&route))
-		return r ?: -ENODEV;
-	r = seal_device(fd) ? 0 : seal_apply(fd, route.device);
-	if (r == 0 && !stand_in->udp)
-		r = relay_add_udp_outward(direct->relay, &stand_in->fd, &target, &stand_in->udp);
-	return r;
+			socket_set(stand_in->outers[i]->port->fd, SOL_SOCKET, SO_REUSEADDR, 1);
 }
 
 static int open_host_socket(struct stand_in *stand_in, const struct options *options)
 {
-	bool udp = stand_in->protocol == IPPROTO_UDP;
-	scoped_fd fd =
-		selinux_socket(&options->context, stand_in->family, udp ? SOCK_DGRAM : SOCK_STREAM);
+	scoped_fd fd = selinux_socket(&options->context, stand_in->family, SOCK_STREAM);
 	int r;
 
 	if (fd < 0)
 		return fd;
 	if (options->foreign || options_apply(options, fd, stand_in->family) < 0)
 		return -ENOPROTOOPT;
-	if (udp && (r = tie_to_device(stand_in, fd)) < 0)
-		return r;
 	socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY,
 		   !stand_in->dual_stack && !ip_is_v4(&stand_in->host.ip));
 	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-	allow_neighbour(stand_in, true);
+	allow_neighbour(stand_in);
 	r = socket_bind(fd, stand_in->family, &stand_in->host);
-	/* listen(2) checks for conflicts again. For UDP, the option would let others take the port. */
-	if (udp) {
-		allow_neighbour(stand_in, false);
-		socket_set(fd, SOL_SOCKET, SO_REUSEADDR,
-			   options_get(options, SOL_SOCKET, SO_REUSEADDR));
-	}
 	return r < 0 ? r : fd_take(&fd);
 }
 
@@ -113,8 +92,8 @@ static enum b4ns_reason switch_socket(struct direct *direct, const struct reques
 	struct label label = { LABEL_LOCAL, socket->family, stand_in->local };
 	struct options options;
 	scoped_fd host = -1;
-	int r = caller_options(direct->callers, request, socket->fd, socket->family,
-			       socket->protocol == IPPROTO_UDP ? USE_UDP : USE_TCP, &options);
+	int r = caller_options(direct->callers, request, socket->fd, socket->family, USE_TCP,
+			       &options);
 
 	if (r == 0)
 		r = host = open_host_socket(stand_in, &options);
@@ -128,13 +107,12 @@ static enum b4ns_reason switch_socket(struct direct *direct, const struct reques
 }
 
 /* Frees the stand-ins for sockets that have gone. Returns one for the same address, or NULL. */
-static struct stand_in *clear_port(struct direct *direct, const struct endpoint *local,
-				   int protocol)
+static struct stand_in *clear_port(struct direct *direct, const struct endpoint *local)
 {
 	struct stand_in *same = NULL;
 
 	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link) {
-		if (stand_in->local.port != local->port || stand_in->protocol != protocol)
+		if (stand_in->local.port != local->port)
 			continue;
 		if (!stand_in_is_needed(stand_in))
 			stand_in_free(stand_in);
@@ -160,6 +138,7 @@ static enum b4ns_reason try_switch(struct direct *direct, const struct request *
 {
 	enum b4ns_reason reason = network_restriction(direct->network, direct->network->own);
 	bool v6only = socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) > 0;
+	struct host_listener *outers[2] = { 0 };
 	struct stand_in *stand_in = group;
 	int r;
 
@@ -172,9 +151,11 @@ static enum b4ns_reason try_switch(struct direct *direct, const struct request *
 	r = stand_in_new(direct, socket, local, &stand_in);
 	if (r < 0)
 		return is_shortage(r) ? B4NS_REASON_RESOURCES : B4NS_REASON_BOUND;
-	reason = borrow_ports(stand_in, service, v6only)
-			 ? switch_socket(direct, request, socket, stand_in)
-			 : B4NS_REASON_HOST_ROUTE;
+	reason = choose_ports(stand_in, service, v6only, outers);
+	if (!reason) {
+		borrow_ports(stand_in, service, outers);
+		reason = switch_socket(direct, request, socket, stand_in);
+	}
 	if (reason) {
 		stand_in_free(stand_in);
 		service_update_ports(service);
@@ -189,7 +170,7 @@ int on_bind(struct direct *direct, struct request *request)
 	struct service *service;
 	enum b4ns_reason reason;
 	struct endpoint local;
-	int protocol, family;
+	int family;
 
 	if (!direct->callers->is_direct || !direct->network->own ||
 	    (family = request_read_address(request, &local)) < 0 || local.port == 0 ||
@@ -200,15 +181,15 @@ int on_bind(struct direct *direct, struct request *request)
 	if (socket.is_ours && !request_may_write(request) &&
 	    endpoint_equal(&socket.label.endpoint, &local))
 		return 0;
-	protocol = snapshot_is_stream(&socket) ? IPPROTO_TCP : socket.protocol;
-	if (socket.netns != direct->network->own->cookie || !snapshot_is_fresh(&socket))
+	if (!snapshot_is_stream(&socket) || socket.netns != direct->network->own->cookie ||
+	    !snapshot_is_fresh(&socket))
 		return ANSWER_CONTINUE;
 
-	group = clear_port(direct, &local, protocol);
+	group = clear_port(direct, &local);
 	if (group && !(group->shares_port && socket_get(socket.fd, SOL_SOCKET, SO_REUSEPORT) > 0))
 		return ANSWER_CONTINUE;
 	service = inbound_reaches(direct->inbound, &local.ip)
-			  ? service_claim(direct->inbound, local.port, protocol)
+			  ? service_claim(direct->inbound, local.port, IPPROTO_TCP)
 			  : NULL;
 	if (!service)
 		return ANSWER_CONTINUE;
@@ -218,20 +199,30 @@ int on_bind(struct direct *direct, struct request *request)
 	return reason ? ANSWER_CONTINUE : 0;
 }
 
-static struct stand_in *stand_in_again(struct direct *direct, const struct snapshot *socket,
-				       int protocol)
+static struct stand_in *stand_in_again(struct direct *direct, const struct snapshot *socket)
 {
 	const struct endpoint *local = &socket->label.endpoint;
-	struct service *service = service_claim(direct->inbound, local->port, protocol);
-	bool v6only = socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) > 0;
+	struct service *service = service_claim(direct->inbound, local->port, IPPROTO_TCP);
+	bool dual_stack = !ip_is_v4(&socket->local.ip) && ip_is_any(&socket->local.ip) &&
+			  socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) == 0;
+	struct host_listener *outers[2] = { 0 };
 	struct stand_in *stand_in;
 
 	if (!service || stand_in_new(direct, socket, local, &stand_in) < 0)
 		return NULL;
-	if (borrow_ports(stand_in, service, v6only) && stand_in->host.port == socket->local.port)
-		return stand_in;
-	stand_in_free(stand_in);
-	return NULL;
+	list_for_each(struct host_listener, outer, &service->host_listeners, link) {
+		const struct endpoint *host = &outer->port->host;
+
+		if (endpoint_equal(host, &socket->local) ||
+		    (dual_stack && host->port == socket->local.port && ip_is_any(&host->ip)))
+			outers[!ip_is_v4(&host->ip)] = outer;
+	}
+	if (!outers[0] && !outers[1]) {
+		stand_in_free(stand_in);
+		return NULL;
+	}
+	borrow_ports(stand_in, service, outers);
+	return stand_in;
 }
 
 static void resume_socket(void *userdata, int fd)
@@ -239,24 +230,17 @@ static void resume_socket(void *userdata, int fd)
 	struct direct *direct = userdata;
 	struct snapshot socket = { .fd = fd };
 	struct stand_in *stand_in;
-	int protocol;
 
 	/* Of the sockets that we name, only those of bind have a port and no peer. */
 	if (socket_label(direct->callers, fd).kind != LABEL_LOCAL ||
 	    snapshot_fill(direct->callers, &socket) < 0 || !socket.is_ours ||
-	    socket.label.endpoint.port == 0)
+	    socket.label.endpoint.port == 0 || !snapshot_is_stream(&socket) || seal_device(fd))
 		return;
-	protocol = snapshot_is_stream(&socket) ? IPPROTO_TCP : socket.protocol;
-	if (protocol == IPPROTO_TCP && seal_device(fd))
-		return;
-	stand_in = clear_port(direct, &socket.label.endpoint, protocol)
-			   ?: stand_in_again(direct, &socket, protocol);
+	stand_in = clear_port(direct, &socket.label.endpoint) ?: stand_in_again(direct, &socket);
 	if (!stand_in)
 		return;
 	epoll_ctl(stand_in->witness, EPOLL_CTL_ADD, fd, &(struct epoll_event){ 0 });
-	if (protocol == IPPROTO_UDP)
-		tie_to_device(stand_in, fd);
-	else if (socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN) > 0)
+	if (socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN) > 0)
 		direct_listen(direct, &socket);
 }
 

@@ -1,5 +1,6 @@
 sources += files(
   'bind.c',
+  'guards.c',
   'probe.c',
   'stand_in.c',
 )

@@ -76,8 +76,7 @@ static bool has_door(struct direct *direct, const struct endpoint *to, bool loca
 		bool is_own = door->netns == direct->network->own->cookie;
 
 		if (door->port == to->port && is_own == local &&
-		    (ip_equal(&door->addresses[!ip_is_v4(&to->ip)], &to->ip) ||
-		     ip_equal(&to->ip, (struct ip[]){ ip_loopback(ip_family(&to->ip)) })))
+		    ip_equal(&door->addresses[!ip_is_v4(&to->ip)], &to->ip))
 			return true;
 	}
 	return false;
@@ -201,15 +200,14 @@ bool probe_consult(struct direct *direct, const struct endpoint *to, enum b4ns_r
 		   struct endpoint *target, int *device)
 {
 	struct probe_table *table = direct->probes;
-	/* Only a container that is trusted with the host's loopback gets a socket that leads there. */
-	bool by_loopback = ip_is_loopback(&to->ip) && direct->callers->is_direct;
 	bool local = reason == B4NS_REASON_LOCAL;
 	struct host_route route;
 	struct verdict *verdict;
 	int family;
 
-	if (table->n_doors == 0 || (!local && reason != B4NS_REASON_ON_LINK) ||
-	    !has_door(direct, to, local))
+	/* A client on the container's loopback must come from the host's, which takes a relay. */
+	if (table->n_doors == 0 || ip_is_loopback(&to->ip) ||
+	    (!local && reason != B4NS_REASON_ON_LINK) || !has_door(direct, to, local))
 		return false;
 	/* A container with no way out gets no host socket. */
 	if (network_ask(direct->network, direct->network->own,
@@ -225,10 +223,8 @@ bool probe_consult(struct direct *direct, const struct endpoint *to, enum b4ns_r
 	}
 	if (!is_good(table, verdict, target, &family))
 		return false;
-	*target = direct_target(direct, target, family, by_loopback);
-	*device = LOOPBACK_DEVICE;
-	if (ip_is_loopback(&target->ip) || ip_is_loopback(&to->ip))
-		return by_loopback && ip_is_loopback(&target->ip);
+	if (!direct_target(direct, target, family, target))
+		return false;
 	if (network_ask_host(direct->network, target, &route) < 0 || decide_host(&route))
 		return false;
 	*device = route.device;

@@ -37,12 +37,11 @@ void stand_in_free(struct stand_in *stand_in)
 		loop_remove(direct->loop, stand_in->fd);
 	}
 	probe_close_door(direct->probes, stand_in->door);
-	if (stand_in->udp)
-		relay_remove_udp(direct->relay, stand_in->udp);
+	guards_close(stand_in);
 	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++) {
 		struct host_listener *outer = stand_in->outers[i];
 
-		if (outer && --outer->loans == 0 && outer->port->protocol == IPPROTO_TCP)
+		if (outer && --outer->loans == 0)
 			socket_set(outer->port->fd, SOL_SOCKET, SO_REUSEADDR, 0);
 	}
 	list_remove(&stand_in->link);
@@ -62,37 +61,55 @@ void direct_forget_host_listener(struct direct *direct, struct host_listener *ou
 				stand_in->outers[i] = NULL;
 }
 
-struct endpoint direct_target(struct direct *direct, const struct endpoint *host, int family,
-			      bool local)
+bool direct_target(struct direct *direct, const struct endpoint *host, int family,
+		   struct endpoint *ret)
 {
 	const struct device_address *address;
 
-	if (!ip_is_any(&host->ip))
-		return *host;
-	address = local ? NULL : network_host_address(direct->network, family);
-	return (struct endpoint){ address ? address->prefix.ip : ip_loopback(family), host->port };
+	*ret = *host;
+	if (!ip_is_any(&ret->ip))
+		return true;
+	address = network_host_address(direct->network, family);
+	if (address)
+		ret->ip = address->prefix.ip;
+	return address != NULL;
 }
 
-/* A client that is not on the container's loopback is never shown as being on one. */
-static int connect_to_host(struct stand_in *stand_in, const struct endpoint *client)
+int stand_in_dial(struct stand_in *stand_in, const struct ip *client, bool from_loopback)
 {
 	struct direct *direct = stand_in->direct;
-	int family = ip_family(stand_in->dual_stack ? &client->ip : &stand_in->host.ip), r = 0;
-	scoped_fd fd = checked(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-	bool local = ip_is_loopback(&client->ip);
+	int family = ip_family(stand_in->dual_stack ? client : &stand_in->host.ip), r;
 	struct endpoint target;
+	scoped_fd fd = -1;
 
-	if (fd < 0)
-		return fd;
-	target = direct_target(direct, &stand_in->host, family, local);
-	if (!local && ip_is_loopback(&target.ip)) {
-		const struct device_address *source = network_host_address(direct->network, family);
-
-		r = source ? socket_bind(fd, family, &(struct endpoint){ source->prefix.ip })
-			   : -ENETUNREACH;
-	}
+	if (!direct_target(direct, &stand_in->host, family, &target) &&
+	    !(stand_in->dual_stack && direct_target(direct, &stand_in->host, AF_INET, &target)))
+		return -ENETUNREACH;
+	family = ip_family(&target.ip);
+	fd = checked(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+	r = MIN(fd, 0);
+	if (r == 0 && from_loopback)
+		r = socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1)
+			    ?: socket_bind(fd, family, &(struct endpoint){ ip_loopback(family) });
 	r = r ?: socket_connect(fd, family, &target, 0);
 	return r < 0 ? r : fd_take(&fd);
+}
+
+int stand_in_accept(struct stand_in *stand_in, int listener, struct endpoint *client)
+{
+	struct direct *direct = stand_in->direct;
+	int fd;
+
+	if (!stand_in_is_needed(stand_in)) {
+		stand_in_free(stand_in);
+		inbound_recheck(direct->inbound);
+		return -ECONNREFUSED;
+	}
+	fd = socket_accept(listener, true, client);
+	/* Its clients are reset, rather than have us spin until we have descriptors again. */
+	if (fd != -EAGAIN && is_shortage(fd) && shutdown(listener, SHUT_RD) == 0)
+		listen(listener, INT_MAX);
+	return fd;
 }
 
 static void on_client(struct watch *watch, uint32_t events)
@@ -101,22 +118,12 @@ static void on_client(struct watch *watch, uint32_t events)
 	struct direct *direct = stand_in->direct;
 	struct endpoint client, local;
 	scoped_fd outer = -1;
-	int inner;
+	int inner = stand_in_accept(stand_in, stand_in->fd, &client);
 
-	if (!stand_in_is_needed(stand_in)) {
-		stand_in_free(stand_in);
-		inbound_recheck(direct->inbound);
+	if (inner < 0)
 		return;
-	}
-	inner = socket_accept(stand_in->fd, true, &client);
-	if (inner < 0) {
-		/* Its clients are reset, rather than have us spin until we have descriptors again. */
-		if (inner != -EAGAIN && is_shortage(inner) && shutdown(stand_in->fd, SHUT_RD) == 0)
-			listen(stand_in->fd, INT_MAX);
-		return;
-	}
 	if (socket_local(inner, &local) >= 0 && !probe_arrived(direct, &client, &local, stand_in)) {
-		outer = connect_to_host(stand_in, &client);
+		outer = stand_in_dial(stand_in, &client.ip, ip_is_loopback(&client.ip));
 		/* Here it is the host's end that ends with the container. */
 		if (outer >= 0)
 			relay_add_tcp(direct->relay, &(struct relay_order){ &inner, &outer });
@@ -139,8 +146,7 @@ int stand_in_new(struct direct *direct, const struct snapshot *socket, const str
 		.direct = direct,
 		.watch.ready = on_client,
 		.fd = spares_take(&single, direct->network->own->netns, socket->family,
-				  socket->protocol == IPPROTO_UDP ? SOCK_DGRAM : SOCK_STREAM),
-		.protocol = socket->protocol == IPPROTO_UDP ? IPPROTO_UDP : IPPROTO_TCP,
+				  SOCK_STREAM),
 		.family = socket->family,
 		.local = *local,
 		.shares_port = socket_get(socket->fd, SOL_SOCKET, SO_REUSEPORT) > 0,
@@ -164,33 +170,29 @@ static int start_listening(struct stand_in *stand_in)
 {
 	struct direct *direct = stand_in->direct;
 	int r = checked(listen(stand_in->fd, INT_MAX)) ?: map_add(&direct->by_host_port, stand_in);
-	struct service *service;
 
 	if (r < 0)
 		return r;
 	stand_in->listening = true;
 	stand_in->door = probe_open_door(direct, stand_in->local.port);
-	r = loop_add(direct->loop, stand_in->fd, EPOLLIN, &stand_in->watch);
-	/* Further host ports that lead to this one are relayed through the stand-in. */
-	service = service_find(direct->inbound, stand_in->local.port, IPPROTO_TCP);
-	if (service)
-		service_rediscover(service);
-	return r;
+	return loop_add(direct->loop, stand_in->fd, EPOLLIN, &stand_in->watch);
 }
 
-bool direct_listen(struct direct *direct, const struct snapshot *socket)
+int direct_listen(struct direct *direct, const struct snapshot *socket)
 {
 	/* What a listener has accepted has its port too, but no label of its own. */
 	if (socket_label(direct->callers, socket->fd).kind != LABEL_LOCAL ||
 	    socket_get(socket->fd, SOL_SOCKET, SO_BINDTOIFINDEX))
-		return false;
-	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link)
-		if (stand_in->protocol == IPPROTO_TCP && !stand_in->listening &&
-		    endpoint_equal(&stand_in->host, &socket->local) &&
-		    start_listening(stand_in) < 0)
+		return -ENOENT;
+	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link) {
+		if (!endpoint_equal(&stand_in->host, &socket->local))
+			continue;
+		if (!stand_in->listening && start_listening(stand_in) < 0)
 			report(direct->reporter, LOG_WARNING,
 			       "port %u cannot be reached from inside", stand_in->local.port);
-	return true;
+		return guards_listen(stand_in, socket->fd);
+	}
+	return 0;
 }
 
 struct label direct_label(struct direct *direct, const struct snapshot *socket)
@@ -198,6 +200,7 @@ struct label direct_label(struct direct *direct, const struct snapshot *socket)
 	const struct stand_in *stand_in = map_find(&direct->by_host_port, &socket->local.port);
 	struct label label = { LABEL_NONE };
 	struct endpoint peer;
+	int family;
 
 	if (!stand_in ||
 	    socket_cookie(socket->fd, SO_NETNS_COOKIE) != direct->callers->host->cookie)
@@ -205,9 +208,11 @@ struct label direct_label(struct direct *direct, const struct snapshot *socket)
 	label = (struct label){ LABEL_LOCAL,
 				socket->family,
 				{ socket->local.ip, stand_in->local.port } };
-	if (!ip_is_any(&socket->local.ip) &&
-	    (socket_peer(socket->fd, &peer) < 0 || !ip_is_loopback(&peer.ip)))
-		label.endpoint.ip =
-			direct->network->address[family_index(ip_family(&socket->local.ip))];
+	if (ip_is_any(&socket->local.ip))
+		return label;
+	family = ip_family(&socket->local.ip);
+	label.endpoint.ip = socket_peer(socket->fd, &peer) >= 0 && ip_is_loopback(&peer.ip)
+				    ? ip_loopback(family)
+				    : direct->network->address[family_index(family)];
 	return label;
 }

@@ -82,7 +82,7 @@ static int on_queue(const struct nlmsghdr *message, void *userdata)
 	struct attributes a;
 
 	attributes_of_message(&a, message, sizeof(*queue));
-	if (!queue->tcm_handle || attribute_u32(a.of[TCA_EGRESS_BLOCK]) >> 16 == OWN_ID_BASE >> 16)
+	if (!queue->tcm_handle || is_own_id(attribute_u32(a.of[TCA_EGRESS_BLOCK])))
 		return 0;
 	for (size_t i = 0; i < devices->n_devices; i++)
 		if (devices->devices[i].index == queue->tcm_ifindex)

@@ -7,9 +7,6 @@
 
 #define DEVICE_NAME_SIZE 16
 
-/* The top half of the egress block of a queueing discipline that is ours, and shapes nothing. */
-#define OWN_ID_BASE 0xb4b40000U
-
 enum device_kind {
 	DEVICE_OTHER,
 	DEVICE_LOOPBACK,

@@ -1,7 +1,24 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/netlink.h"
 
+#include <linux/filter.h>
+
 #define ANSWER_SIZE 16384
+
+/* A notice bears the port id of whoever made the change. */
+int netlink_ignore_own_changes(int fd)
+{
+	struct sock_filter code[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct nlmsghdr, nlmsg_pid)),
+		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, htonl(0xffff0000)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htonl(OWN_ID_BASE), 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, 0),
+		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(code), code };
+
+	return checked(setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)));
+}
 
 int netlink_adopt(int *fd, struct mnl_socket **ret)
 {

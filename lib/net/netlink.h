@@ -7,6 +7,20 @@
 
 #include "base/address.h"
 
+/*
+ * The top half of the ids by which we change a container: netlink ports, routing tables and the
+ * blocks of queueing disciplines. None of that counts as the container's own doing.
+ */
+#define OWN_ID_BASE 0xb4b40000U
+
+static inline bool is_own_id(uint32_t id)
+{
+	return id >> 16 == OWN_ID_BASE >> 16;
+}
+
+/* Has a socket for notices drop those of our own changes, which come with each relayed client. */
+int netlink_ignore_own_changes(int fd);
+
 union netlink_request {
 	struct nlmsghdr header;
 	char room[640]; /* two names of nftables fit */

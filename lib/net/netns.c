@@ -39,6 +39,10 @@ static IN_CHILD void fill(struct netns_order *orders, size_t count)
 	int folder = -1;
 
 	for (struct netns_order *order = orders; order < orders + count; order++) {
+		if (order->in_new_namespace && syscall(SYS_unshare, CLONE_NEWNET) < 0) {
+			order->fd = -errno;
+			break;
+		}
 		if (order->file && folder < 0)
 			folder = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/net",
 					 O_PATH | O_CLOEXEC);

@@ -10,6 +10,7 @@
 struct netns_order {
 	int domain, type, protocol; /* a socket, which will be non-blocking */
 	const char *file;	    /* or else this file of /proc/net */
+	bool in_new_namespace;	    /* of the same owner; so are the orders after it */
 	int fd;			    /* the result, or a negative errno */
 };
 

@@ -82,6 +82,7 @@ int route_look_up(struct mnl_socket *rtnl, const struct route_query *query, stru
 
 	*ret = (struct route){ ROUTE_NONE, .source = ip_any(ip_family(to)) };
 	r = netlink_ask(rtnl, &request, on_route, ret);
+	ret->error = r;
 	/* Each kind of reject route has an errno of its own. */
 	return is_shortage(r) && r != -EAGAIN ? r : 0;
 }

@@ -27,6 +27,7 @@ struct route_query {
 
 struct route {
 	enum route_type type;
+	int error; /* why there is none */
 	int device;
 	uint32_t table;
 	bool has_gateway, multipath;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/view.h"
 
-#include <linux/filter.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/rtnetlink.h>
 #include <linux/xfrm.h>
@@ -47,24 +46,6 @@ static int subscribe(struct notices *notices, uint32_t groups, int epoll)
 		       ?: checked(epoll_ctl(epoll, EPOLL_CTL_ADD, notices->fd, &event));
 }
 
-/* We add and remove a route for each relayed client. */
-static void ignore_own_changes(int fd)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_H | BPF_ABS, offsetof(struct nlmsghdr, nlmsg_type)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htons(RTM_NEWROUTE), 1, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, htons(RTM_DELROUTE), 0, 3),
-		BPF_STMT(BPF_LD | BPF_B | BPF_ABS,
-			 NLMSG_HDRLEN + offsetof(struct rtmsg, rtm_protocol)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, ROUTE_PROTOCOL_OURS, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, 0),
-		BPF_STMT(BPF_RET | BPF_K, UINT32_MAX),
-	};
-	struct sock_fprog program = { ARRAY_SIZE(code), code };
-
-	setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program));
-}
-
 static int open_sockets(struct view *view, int netns, int epoll)
 {
 	size_t count = netns < 0 ? 1 : ARRAY_SIZE(subjects);
@@ -80,7 +61,7 @@ static int open_sockets(struct view *view, int netns, int epoll)
 		r = r ?: subscribe(&view->notices[i], subjects[i].groups, epoll);
 	}
 	if (netns >= 0)
-		ignore_own_changes(view->notices[0].fd);
+		netlink_ignore_own_changes(view->notices[0].fd);
 	view->cookie = socket_cookie(orders[0].fd, SO_NETNS_COOKIE);
 	r = r ?: join(orders[0].fd, 0);
 	r = r ?: netlink_adopt(&orders[0].fd, &view->rtnl);

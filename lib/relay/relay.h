@@ -6,7 +6,7 @@
  * so that no call waits behind data. These functions are for the container's own thread.
  */
 
-#include "net/network.h"
+#include "inlet/inlet.h"
 #include "publish/ports.h"
 
 struct udp_source;
@@ -14,7 +14,7 @@ struct udp_source;
 struct relay {
 	struct loop *loop; /* the container's */
 	struct reporter *reporter;
-	struct network *network;
+	struct inlet *inlet;
 	struct port_owner *owner;
 	struct relay_thread *thread; /* NULL until it is needed */
 };
@@ -28,6 +28,7 @@ struct relay_name {
 struct relay_order {
 	/* Non-blocking; taken on success. The latter's peer is in the container. */
 	int *outer, *inner;
+	struct claim *claim;	/* that of @inner, or NULL; taken too */
 	struct relay_name name; /* if its port is set, it stands for @client */
 	struct endpoint client;
 };
@@ -39,9 +40,6 @@ bool relay_find_client(struct relay *relay, const struct endpoint *from, uint16_
 /* From a host port into the container. On success it takes over the reference to @port. */
 int relay_add_udp_port(struct relay *relay, struct port *port, struct udp_source **ret);
 
-/* From a socket in the container, which it takes, to the host's @target. */
-int relay_add_udp_outward(struct relay *relay, int *fd, const struct endpoint *target,
-			  struct udp_source **ret);
 void relay_remove_udp(struct relay *relay, struct udp_source *source);
 
 /* For a container whose processes have gone. The loop is woken when the result turns true. */

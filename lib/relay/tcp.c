@@ -52,6 +52,7 @@ struct pair {
 	struct map_link map_link;
 	struct relay_name name;
 	struct endpoint client;
+	struct claim claim;
 };
 
 static struct side *other(struct side *side)
@@ -119,6 +120,7 @@ static void pair_free(struct pair *pair, bool reset)
 		loop_remove(&thread->loop, side->fd);
 		(reset ? socket_abort : fd_drop)(&side->fd);
 	}
+	inlet_release(thread->relay->inlet, &pair->claim);
 	free(pair);
 	if (--thread->n_pairs == 0 && thread->draining)
 		loop_wake(thread->relay->loop);
@@ -390,6 +392,10 @@ int relay_add_tcp(struct relay *relay, const struct relay_order *order)
 	*pair = (struct pair){ thread, .name = order->name, .client = order->client };
 	for (size_t i = 0; i < 2; i++)
 		pair->sides[i] = (struct side){ { on_ready }, pair, fd_take(fds[i]), { -1, -1 } };
+	if (order->claim) {
+		pair->claim = *order->claim;
+		*order->claim = (struct claim){ 0 };
+	}
 	thread->n_pairs++;
 	pthread_mutex_lock(&thread->lock);
 	if (pair->name.port && map_add(&thread->names, pair) < 0)

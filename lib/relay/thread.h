@@ -7,7 +7,6 @@
 
 #include "base/loop.h"
 #include "base/map.h"
-#include "net/netns.h"
 #include "relay/relay.h"
 
 #define IDLE_PIPES_MAX 4
@@ -17,7 +16,7 @@ struct relay_thread {
 	pthread_t id;
 	struct loop loop;
 	atomic_bool stop, draining;
-	atomic_size_t n_pairs, n_outward;
+	atomic_size_t n_pairs;
 
 	/* Shared with the container's thread. */
 	pthread_mutex_t lock;
@@ -34,7 +33,6 @@ struct relay_thread {
 	struct map flows;
 	struct list flows_by_use;
 	struct timer expiry;
-	struct spares spares[2];
 	struct batch *batch;
 };
 

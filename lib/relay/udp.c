@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Relaying datagrams. Each client has a socket of its own on the far side, for the replies. */
-
-#include <fcntl.h>
+/* Relaying datagrams. Each client has a socket of its own that bears its address. */
 
 #include "relay/thread.h"
 #include "socket/socket.h"
@@ -14,13 +12,14 @@
 #define FLOWS_MAX 1024
 #define FLOW_LIFE (120 * SEC)
 
+/* A client can come before its server has started. */
+#define IPV6_RECHECK (200 * MSEC)
+
 struct udp_source {
 	struct relay_thread *thread;
 	struct list link;
 	struct watch watch;
-	int fd;
-	struct port *port;	/* NULL if it leads outward, to */
-	struct endpoint target; /* this; otherwise only the port is set */
+	struct port *port;
 };
 
 union control {
@@ -37,8 +36,8 @@ struct flow {
 	} key;
 	struct list link;
 	struct watch watch;
-	int fd;
-	struct endpoint own; /* the name of @fd */
+	struct inlet_connection inner;
+	int64_t ipv6_due; /* for an IPv6 client on IPv4: when to look for an IPv6 server again */
 	int64_t used_at;
 
 	/* How a reply is addressed. It must come from the address that the client used. */
@@ -63,8 +62,9 @@ static void flow_free(struct flow *flow)
 
 	map_remove(&thread->flows, flow);
 	list_remove(&flow->link);
-	loop_remove(&thread->loop, flow->fd);
-	fd_drop(&flow->fd);
+	loop_remove(&thread->loop, flow->inner.fd);
+	fd_drop(&flow->inner.fd);
+	inlet_close(thread->relay->inlet, &flow->inner);
 	free(flow);
 }
 
@@ -119,7 +119,7 @@ static void on_replies(struct watch *watch, uint32_t events)
 {
 	struct flow *flow = container_of(watch, struct flow, watch);
 	struct udp_source *source = flow->key.source;
-	int count = receive(source->thread, flow->fd, false);
+	int count = receive(source->thread, flow->inner.fd, false);
 
 	for (int i = 0; i < count; i++) {
 		struct msghdr *message = &source->thread->batch->messages[i].msg_hdr;
@@ -130,55 +130,53 @@ static void on_replies(struct watch *watch, uint32_t events)
 		message->msg_controllen = flow->control_size;
 	}
 	if (count > 0) {
-		transmit(source->fd, source->thread->batch->messages, count);
+		transmit(source->port->fd, source->thread->batch->messages, count);
 		touch(flow, time_now());
 	}
 }
 
-static int open_far_side(struct udp_source *source)
+/* An IPv6 client can be relayed to a server that has only IPv4, though not under its own address. */
+static int connect_flow(struct flow *flow)
 {
-	struct relay_thread *thread = source->thread;
-	struct network *network = thread->relay->network;
-	struct endpoint to = source->target;
-	scoped_fd fd = -1;
-	int family, r;
+	struct udp_source *source = flow->key.source;
+	struct inlet *inlet = source->thread->relay->inlet;
+	struct inlet_order order = { IPPROTO_UDP, AF_INET, source->port->container_port,
+				     &flow->key.client };
+	bool v6 = !ip_is_v4(&flow->key.client.ip);
+	int r;
 
-	if (source->port)
-		to.ip = network_address(network, AF_INET);
-	if (source->port && ip_is_any(&to.ip))
-		to.ip = network_address(network, AF_INET6);
-	if (ip_is_any(&to.ip))
-		return -EHOSTUNREACH;
-	family = ip_family(&to.ip);
-	if (source->port)
-		fd = spares_take(&thread->spares[family_index(family)], network->own->netns, family,
-				 SOCK_DGRAM);
-	else
-		fd = checked(socket(family, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-	relay_tidy_later(thread);
-	if (fd < 0)
-		return fd;
-	socket_set(fd, SOL_SOCKET, SO_RCVBUF, FLOW_BUFFER);
-	r = socket_connect(fd, family, &to, 0);
-	return r < 0 ? r : fd_take(&fd);
+	if (v6 && inlet_has_udp6_server(inlet, order.port))
+		order.family = AF_INET6;
+	r = inlet_connect(inlet, &order, &flow->inner);
+	if (r == -EAFNOSUPPORT || r == -EOPNOTSUPP) {
+		order.family = order.family == AF_INET ? AF_INET6 : AF_INET;
+		r = inlet_connect(inlet, &order, &flow->inner);
+	} else if (v6 && order.family == AF_INET) {
+		flow->ipv6_due = time_now() + IPV6_RECHECK;
+	}
+	if (r == 0)
+		socket_set(flow->inner.fd, SOL_SOCKET, SO_RCVBUF, FLOW_BUFFER);
+	return r;
 }
 
-/* If a program closes its direct socket, what we send there comes back to us by the host port. */
-static bool is_own_echo(struct relay_thread *thread, const struct flow_key *key)
+static bool is_current(struct flow *flow, int64_t now)
 {
-	if (!key->source->port || thread->n_outward == 0)
-		return false;
-	list_for_each(struct flow, flow, &thread->flows_by_use, link)
-		if (!flow->key.source->port && endpoint_equal(&flow->own, &key->client))
-			return true;
-	return false;
+	struct inlet *inlet = flow->key.source->thread->relay->inlet;
+
+	if (flow->ipv6_due && now >= flow->ipv6_due) {
+		flow->ipv6_due = now + IPV6_RECHECK;
+		if (inlet_has_udp6_server(inlet, flow->inner.to.port))
+			return false;
+	}
+	return inlet_still_leads(inlet, &flow->inner);
 }
 
 static struct flow *flow_new(const struct flow_key *key, const struct msghdr *message)
 {
 	struct relay_thread *thread = key->source->thread;
-	struct flow *flow = is_own_echo(thread, key) ? NULL : calloc(1, sizeof(*flow));
+	struct flow *flow = calloc(1, sizeof(*flow));
 
+	relay_tidy_later(thread);
 	if (!flow)
 		return NULL;
 	if (thread->flows.count >= FLOWS_MAX)
@@ -189,18 +187,15 @@ static struct flow *flow_new(const struct flow_key *key, const struct msghdr *me
 	flow->control_size = message->msg_controllen;
 	memcpy(&flow->client, message->msg_name, flow->client_size);
 	memcpy(flow->control, message->msg_control, flow->control_size);
-	flow->fd = open_far_side(key->source);
-	if (flow->fd < 0 || socket_local(flow->fd, &flow->own) < 0 ||
-	    loop_add(&thread->loop, flow->fd, EPOLLIN, &flow->watch) < 0 ||
+	if (connect_flow(flow) < 0 ||
+	    loop_add(&thread->loop, flow->inner.fd, EPOLLIN, &flow->watch) < 0 ||
 	    map_add(&thread->flows, flow) < 0) {
-		fd_drop(&flow->fd);
+		inlet_close(thread->relay->inlet, &flow->inner);
 		free(flow);
 		return NULL;
 	}
 	timer_start(&thread->loop, &thread->expiry, FLOW_LIFE);
-	if (key->source->port)
-		report_path(thread->relay->reporter, B4NS_PATH_UDP_RELAYED, B4NS_REASON_UDP,
-			    &key->client);
+	report_path(thread->relay->reporter, B4NS_PATH_UDP_RELAYED, B4NS_REASON_UDP, &key->client);
 	return flow;
 }
 
@@ -234,7 +229,7 @@ static void on_datagrams(struct watch *watch, uint32_t events)
 {
 	struct udp_source *source = container_of(watch, struct udp_source, watch);
 	struct relay_thread *thread = source->thread;
-	int count = receive(thread, source->fd, true), start = 0;
+	int count = receive(thread, source->port->fd, true), start = 0;
 	int64_t now = time_now();
 	struct flow *run = NULL;
 
@@ -247,7 +242,11 @@ static void on_datagrams(struct watch *watch, uint32_t events)
 		read_key(source, message, &key);
 		flow = map_find(&thread->flows, &key);
 		if (run && flow != run)
-			transmit(run->fd, thread->batch->messages + start, i - start);
+			transmit(run->inner.fd, thread->batch->messages + start, i - start);
+		if (flow && flow != run && !is_current(flow, now)) {
+			flow_free(flow);
+			flow = NULL;
+		}
 		if (!flow || flow != run)
 			start = i;
 		run = flow ?: flow_new(&key, message);
@@ -256,7 +255,7 @@ static void on_datagrams(struct watch *watch, uint32_t events)
 		*message = (struct msghdr){ .msg_iov = message->msg_iov, .msg_iovlen = 1 };
 	}
 	if (run)
-		transmit(run->fd, thread->batch->messages + start, count - start);
+		transmit(run->inner.fd, thread->batch->messages + start, count - start);
 }
 
 static void on_expiry(struct timer *timer)
@@ -285,8 +284,6 @@ void udp_init(struct relay_thread *thread)
 
 void udp_tidy(struct relay_thread *thread)
 {
-	spares_clear(&thread->spares[0]);
-	spares_clear(&thread->spares[1]);
 	if (thread->flows.count == 0) {
 		free(thread->batch);
 		thread->batch = NULL;
@@ -312,12 +309,7 @@ void udp_wake(struct relay_thread *thread)
 		list_for_each(struct flow, flow, &thread->flows_by_use, link)
 			if (flow->key.source == source)
 				flow_free(flow);
-		if (source->port) {
-			port_release(thread->relay->owner->table, source->port);
-		} else {
-			fd_drop(&source->fd);
-			thread->n_outward--;
-		}
+		port_release(thread->relay->owner->table, source->port);
 		free(source);
 	}
 }
@@ -329,10 +321,10 @@ void udp_clear(struct relay_thread *thread)
 	map_clear(&thread->flows, NULL);
 }
 
-static int source_new(struct relay *relay, const struct udp_source *model, struct udp_source **ret)
+int relay_add_udp_port(struct relay *relay, struct port *port, struct udp_source **ret)
 {
-	struct udp_source *source;
 	struct relay_thread *thread;
+	struct udp_source *source;
 	int r = relay_get(relay, &thread);
 
 	if (r < 0)
@@ -340,11 +332,8 @@ static int source_new(struct relay *relay, const struct udp_source *model, struc
 	source = malloc(sizeof(*source));
 	if (!source)
 		return -ENOMEM;
-	*source = *model;
-	source->thread = thread;
-	source->watch.ready = on_datagrams;
-	r = source->port ? port_open(relay->owner, source->port, &thread->loop, &source->watch)
-			 : loop_add(&thread->loop, source->fd, EPOLLIN, &source->watch);
+	*source = (struct udp_source){ thread, .watch.ready = on_datagrams, .port = port };
+	r = port_open(relay->owner, port, &thread->loop, &source->watch);
 	if (r < 0) {
 		free(source);
 		return r;
@@ -353,40 +342,11 @@ static int source_new(struct relay *relay, const struct udp_source *model, struc
 	return 0;
 }
 
-int relay_add_udp_port(struct relay *relay, struct port *port, struct udp_source **ret)
-{
-	return source_new(relay,
-			  &(struct udp_source){ .fd = port->fd,
-						.port = port,
-						.target.port = port->container_port },
-			  ret);
-}
-
-int relay_add_udp_outward(struct relay *relay, int *fd, const struct endpoint *target,
-			  struct udp_source **ret)
-{
-	int r;
-
-	socket_set(*fd, IPPROTO_IP, IP_PKTINFO, socket_get(*fd, SOL_SOCKET, SO_DOMAIN) == AF_INET);
-	socket_set(*fd, IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
-	r = source_new(relay, &(struct udp_source){ .fd = *fd, .target = *target }, ret);
-	if (r == 0) {
-		fd_take(fd);
-		relay->thread->n_outward++;
-	}
-	return r;
-}
-
 /* A port has been unwatched by the table before this. */
 void relay_remove_udp(struct relay *relay, struct udp_source *source)
 {
 	struct relay_thread *thread = source->thread;
 
-	/* The container's port is to be free at once, but the relay may be about to use the number. */
-	if (!source->port) {
-		loop_remove(&thread->loop, source->fd);
-		dup3(thread->loop.eventfd, source->fd, O_CLOEXEC);
-	}
 	pthread_mutex_lock(&thread->lock);
 	list_append(&thread->removed_sources, &source->link);
 	pthread_mutex_unlock(&thread->lock);

@@ -34,6 +34,7 @@ programs = {
   'epoll': {'suite': ['threads']},
   'filter': {},
   'host': {},
+  'inlet': {'dependencies': liburing, 'suite': ['threads']},
   'kernel': {'suite': ['unsanitized']},
   'property': {},
   'publish': {'suite': ['threads']},

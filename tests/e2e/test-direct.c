@@ -52,14 +52,51 @@ SCENARIO(each_family_can_have_a_listener, DIRECT, .publish = WEB)
 	assert_switched(accept_client(v6, REMOTE, HOST6).server);
 }
 
-SCENARIO(only_the_published_address_is_bound, DIRECT, .publish = "127.0.0.1:" WEB)
+SCENARIO(only_the_published_address_is_bound, DIRECT, .publish = HOST4 ":" WEB)
 {
 	int listener = listen_on("::", WEB_INSIDE);
 
-	assert_switched(accept_client(listener, HOST, "127.0.0.1").server);
-	assert_true(is_refused(REMOTE, HOST4, WEB_OUTSIDE));
+	assert_switched(accept_client(listener, REMOTE, HOST4).server);
+	assert_true(is_refused(HOST, "127.0.0.1", WEB_OUTSIDE));
 	assert_true(is_refused(REMOTE, HOST6, WEB_OUTSIDE));
 	assert_true(is_refused(HOST, "::1", WEB_OUTSIDE));
+}
+
+static void assert_host_is_no_neighbour(int listener, const char *dialled)
+{
+	int fd = accept_client(listener, HOST, dialled).server;
+
+	assert_null(strstr(ip_of(peer_of(fd)), "127."));
+	assert_string_not_equal(ip_of(peer_of(fd)), "::1");
+	assert_non_null(strstr(ip_of(local_of(fd)), own_ip(family_of(dialled))));
+}
+
+SCENARIO(hosts_loopback_is_not_shown_as_the_containers, DIRECT, .publish = WEB)
+{
+	for (int round = 0; round < 4; round++) {
+		int listener = tcp_socket(round % 2 ? AF_INET6 : AF_INET);
+
+		set_option(listener, SOL_SOCKET, SO_REUSEPORT, round / 2);
+		ok(bind_to(listener, round % 2 ? "::" : "0.0.0.0", WEB_INSIDE));
+		ok(listen(listener, 8));
+		assert_switched(listener);
+		assert_host_is_no_neighbour(listener, "127.0.0.1");
+		assert_host_is_no_neighbour(listener, "127.0.1.1");
+		if (round % 2)
+			assert_host_is_no_neighbour(listener, "::1");
+		else
+			assert_true(is_refused(REMOTE, HOST6, WEB_OUTSIDE));
+		assert_string_equal(
+			strrchr(ip_of(peer_of(accept_client(listener, REMOTE, HOST4).server)), '.'),
+			strrchr(NEAR4, '.'));
+		close(listener);
+	}
+}
+
+SCENARIO(port_on_the_hosts_loopback_is_relayed, DIRECT, .publish = "127.0.0.1:" WEB)
+{
+	assert_host_is_no_neighbour(web_listener(), "127.0.0.1");
+	assert_counted(BIND_SLOW, LOOPBACK_CLIENT, 1);
 }
 
 SCENARIO(other_sockets_stay_in_the_container, DIRECT, .publish = WEB)
@@ -144,8 +181,24 @@ SCENARIO(container_with_a_firewall_is_relayed, DIRECT, .publish = WEB)
 SCENARIO(second_host_port_leads_there_too, DIRECT, .publish = WEB ",8081:80")
 {
 	int listener = web_listener(), client = dial_from(REMOTE, HOST4, 8081);
+	int server = ok(accept(listener, NULL, NULL));
 
-	assert_joined(client, ok(accept(listener, NULL, NULL)));
+	assert_joined(client, server);
+	assert_string_equal(ip_of(peer_of(server)), NEAR4);
+}
+
+SCENARIO(host_port_that_comes_later_opens_when_the_server_restarts, DIRECT, .publish = WEB)
+{
+	int listener = web_listener();
+
+	ok(publish("8081:80"));
+	assert_switched(accept_client(listener, REMOTE, HOST4).server);
+	assert_true(stays_quiet(listener));
+	assert_true(is_refused(REMOTE, HOST4, 8081));
+	close(listener);
+	listener = web_listener();
+	dial_from(REMOTE, HOST4, 8081);
+	assert_string_equal(ip_of(peer_of(ok(accept(listener, NULL, NULL)))), NEAR4);
 }
 
 /* Return: the server's end. Whether it is relayed or redirected, the client sees what it asked for. */
@@ -177,13 +230,12 @@ SCENARIO(container_reaches_its_own_port, DIRECT, .on = SLIRP | BRIDGE, .publish 
 	int listener = web_listener();
 
 	assert_false(is_redirected(listener, "127.0.0.1", "127.0.0.1"));
-	eventually(is_redirected(listener, "127.0.0.1", "127.0.0.1"));
 	eventually(is_redirected(listener, own_ip(AF_INET), HOST4));
 	/* No probe has come through to the program. */
 	assert_true(stays_quiet(listener));
 }
 
-SCENARIO(sibling_is_never_shown_as_the_loopback, DIRECT, .on = BRIDGE, .publish = "127.0.0.1:" WEB)
+SCENARIO(sibling_is_never_shown_as_the_loopback, DIRECT, .on = BRIDGE, .publish = WEB)
 {
 	int listener = web_listener(), client, server;
 
@@ -224,7 +276,6 @@ static int udp_server(const char *ip)
 	int fd = ok(socket(family_of(ip), SOCK_DGRAM, 0));
 
 	ok(bind_to(fd, ip, WEB_INSIDE));
-	assert_switched(fd);
 	return fd;
 }
 
@@ -251,47 +302,17 @@ SCENARIO(udp_server_sees_its_clients, DIRECT, .on = NETWORKS, .publish = WEB_UDP
 	assert_int_equal(port_of(local_of(server)), WEB_INSIDE);
 	assert_string_equal(ip_of(exchange(server, REMOTE, HOST4, WEB_OUTSIDE)), MAPPED NEAR4);
 	assert_string_equal(ip_of(exchange(server, REMOTE, HOST6, WEB_OUTSIDE)), NEAR6);
-	assert_counted(UDP_RELAYED, UDP, 0);
+	assert_not_switched(server);
 }
 
 SCENARIO(udp_server_is_reached_from_inside_and_from_the_host, DIRECT, .publish = WEB_UDP)
 {
 	int server = udp_server("0.0.0.0");
 
-	exchange(server, CONTAINER, "127.0.0.1", WEB_INSIDE);
+	assert_string_equal(ip_of(exchange(server, CONTAINER, "127.0.0.1", WEB_INSIDE)),
+			    "127.0.0.1");
 	exchange(server, CONTAINER, own_ip(AF_INET), WEB_INSIDE);
-	exchange(server, HOST, "127.0.0.1", WEB_OUTSIDE);
+	assert_string_equal(ip_of(exchange(server, HOST, "127.0.0.1", WEB_OUTSIDE)),
+			    own_ip(AF_INET));
 	exchange(server, HOST, HOST4, WEB_OUTSIDE);
-}
-
-SCENARIO(ordinary_datagrams_do_not_reach_the_hosts_loopback, DIRECT, .publish = WEB_UDP)
-{
-	static const char *const spellings[] = { MAPPED "127.0.0.1", MAPPED "0.0.0.0", "::1",
-						 "::" };
-	int server = udp_server("::"), canaries[2];
-
-	for (int v6 = 0; v6 < 2; v6++) {
-		canaries[v6] = socket_at(HOST, v6 ? AF_INET6 : AF_INET, SOCK_DGRAM);
-		ok(bind_to(canaries[v6], v6 ? "::1" : "127.0.0.1", 9999));
-	}
-	for (size_t i = 0; i < LENGTH(spellings); i++) {
-		struct address to = address(spellings[i], 9999);
-
-		sendto(server, "x", 1, 0, &to.any, to.length);
-	}
-	assert_true(stays_quiet(canaries[0]));
-	assert_true(stays_quiet(canaries[1]));
-}
-
-SCENARIO(datagram_for_a_closed_port_does_not_circle, DIRECT, .publish = WEB_UDP)
-{
-	int client = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
-
-	close(udp_server("0.0.0.0"));
-	ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
-	send_text(client, "ping");
-	assert_counted(UDP_RELAYED, UDP, 1);
-	assert_true(stays_quiet(client));
-	assert_counted(UDP_RELAYED, UDP, 1);
-	exchange(udp_server("0.0.0.0"), REMOTE, HOST4, WEB_OUTSIDE);
 }

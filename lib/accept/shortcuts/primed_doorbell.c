@@ -9,27 +9,26 @@
 
 #include "socket/socket.h"
 
-void primed_doorbell_prepare(struct service *service, const struct doorbell *model)
+void primed_doorbell_prepare(struct service *service)
 {
 	struct shortcuts *shortcuts = &service->inbound->shortcuts;
 
 	if (pace_is_steady(service) && service->pace.sole_listener && service->clients.total == 0 &&
 	    !shortcuts->primed_for &&
-	    doorbell_connect(service, model, true, &shortcuts->primed) == 0)
+	    doorbell_ring_nameless(service, true, &shortcuts->primed) >= 0)
 		shortcuts->primed_for = service;
 }
 
 /* If the listener has gone meanwhile, the ACK is answered by a reset, which the patrol finds. */
-bool primed_doorbell_fire(struct service *service, const struct doorbell *model,
-			  struct doorbell *ret)
+bool primed_doorbell_fire(struct service *service, struct doorbell *ret)
 {
 	struct shortcuts *shortcuts = &service->inbound->shortcuts;
 
-	if (shortcuts->primed_for != service ||
-	    !ip_equal(&shortcuts->primed.from.ip, &model->from.ip))
+	if (shortcuts->primed_for != service)
 		return false;
-	socket_set(shortcuts->primed.fd, IPPROTO_TCP, TCP_QUICKACK, 1);
+	socket_set(shortcuts->primed.end.fd, IPPROTO_TCP, TCP_QUICKACK, 1);
 	*ret = doorbell_take(&shortcuts->primed);
+	ret->rung_at = time_now();
 	shortcuts->primed_for = NULL;
 	return true;
 }
@@ -39,7 +38,7 @@ bool primed_doorbell_misfired(struct service *service, const struct endpoint *fr
 {
 	const struct shortcuts *shortcuts = &service->inbound->shortcuts;
 
-	if (shortcuts->primed_for != service || !endpoint_equal(&shortcuts->primed.from, from))
+	if (shortcuts->primed_for != service || !endpoint_equal(&shortcuts->primed.end.from, from))
 		return false;
 	primed_doorbell_drop(service);
 	return true;
@@ -52,5 +51,5 @@ void primed_doorbell_drop(struct service *service)
 	if (shortcuts->primed_for != service)
 		return;
 	shortcuts->primed_for = NULL;
-	doorbell_abort(&shortcuts->primed);
+	doorbell_abort(service->inbound, &shortcuts->primed);
 }

@@ -30,7 +30,8 @@ bool shared_doorbell_covers(const struct client *client)
 /* A doorbell that bears its client's address or data can stand for no other. */
 static bool is_exchangeable(const struct client *client)
 {
-	return !client->reason && !client->from_inside && !client->sent_first_byte;
+	return !client->reason && !client->from_inside && !client->sent_first_byte &&
+	       (client->state == CLIENT_WAITING || client->doorbell.nameless);
 }
 
 /* The oldest client, with no doorbell, if the call may have it now. */

@@ -43,9 +43,8 @@ struct client *shared_doorbell_next(const struct acceptance *call, bool backlog_
 void shared_doorbell_serve_waiters(struct service *service);
 
 /* primed_doorbell.c */
-void primed_doorbell_prepare(struct service *service, const struct doorbell *model);
-bool primed_doorbell_fire(struct service *service, const struct doorbell *model,
-			  struct doorbell *ret);
+void primed_doorbell_prepare(struct service *service);
+bool primed_doorbell_fire(struct service *service, struct doorbell *ret);
 bool primed_doorbell_misfired(struct service *service, const struct endpoint *from);
 void primed_doorbell_drop(struct service *service);
 

@@ -1,0 +1,6 @@
+sources += files(
+  'annex.c',
+  'entries.c',
+  'inlet.c',
+  'slots.c',
+)

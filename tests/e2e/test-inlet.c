@@ -1,0 +1,369 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A relayed client keeps its address, and meets the container's firewall as it would under pasta. */
+#include <liburing.h>
+#include <net/if.h>
+
+#include "harness.h"
+
+#define BOTH "8080:5060,8080:5060/udp"
+#define INSIDE 5060
+#define DUMMY "192.0.0.8"
+#define DEFAULT_DROP \
+	"nft 'add table inet t; add chain inet t in { type filter hook input priority 0; policy drop; }; add rule inet t in iif lo accept'\n"
+
+static const char *uplink(void)
+{
+	static char name[IF_NAMESIZE];
+	struct if_nameindex *all = if_nameindex();
+
+	for (struct if_nameindex *each = all; each->if_index && !name[0]; each++)
+		if (strstr("tap0 eth0", each->if_name))
+			snprintf(name, sizeof(name), "%s", each->if_name);
+	if_freenameindex(all);
+	return name;
+}
+
+static int client_at(const char *source, int port, int type)
+{
+	int fd = socket_at(REMOTE, family_of(source), type);
+
+	ok(bind_to(fd, source, port));
+	ok(connect_unseen(fd, family_of(source) == AF_INET ? HOST4 : HOST6, WEB_OUTSIDE));
+	return fd;
+}
+
+static int udp_server(const char *ip)
+{
+	int fd = ok(socket(family_of(ip), SOCK_DGRAM, 0));
+
+	ok(bind_to(fd, ip, INSIDE));
+	return fd;
+}
+
+static void assert_shown(struct address peer, int client)
+{
+	const char *ip = ip_of(peer);
+
+	assert_string_equal(strncmp(ip, MAPPED, strlen(MAPPED)) ? ip : ip + strlen(MAPPED),
+			    ip_of(local_of(client)));
+	assert_int_equal(port_of(peer), port_of(local_of(client)));
+}
+
+static struct address exchange(int server, int client)
+{
+	struct address peer = { .length = sizeof(peer.in6) };
+
+	send_text(client, "ping");
+	wait_for(server, POLLIN);
+	assert_int_equal(recvfrom(server, (char[8]){ 0 }, 8, 0, &peer.any, &peer.length), 4);
+	ok(sendto(server, "pong", 4, 0, &peer.any, peer.length));
+	assert_receives(client, "pong");
+	return peer;
+}
+
+/* A server on both protocols. */
+struct server {
+	int tcp, udp;
+};
+
+static struct server start_server(void)
+{
+	return (struct server){ listen_on("::", INSIDE), udp_server("::") };
+}
+
+static struct pair assert_served(struct server server, const char *source)
+{
+	int datagrams = client_at(source, 0, SOCK_DGRAM);
+	struct pair pair = { client_at(source, 0, SOCK_STREAM) };
+
+	wait_for(server.tcp, POLLIN);
+	pair.server = ok(accept(server.tcp, NULL, NULL));
+	assert_joined(pair.client, pair.server);
+	assert_shown(peer_of(pair.server), pair.client);
+	assert_shown(exchange(server.udp, datagrams), datagrams);
+	return pair;
+}
+
+/* A client that is served after it shows that it has had its turn. */
+static void assert_only_admits(struct server server, const char *admitted, const char *banned)
+{
+	int stream = socket_at(REMOTE, family_of(banned), SOCK_STREAM);
+
+	ok(bind_to(stream, banned, 0));
+	connect_unseen(stream, family_of(banned) == AF_INET ? HOST4 : HOST6, WEB_OUTSIDE);
+	send_text(client_at(banned, 0, SOCK_DGRAM), "banned");
+	assert_served(server, admitted);
+	assert_true(stays_quiet(server.tcp));
+	assert_true(stays_quiet(server.udp));
+	close_with_reset(stream);
+}
+
+/* ---- Addresses ---- */
+
+SCENARIO(clients_keep_their_address_and_port, .on = NETWORKS | DISPATCH | UNKILLABLE | FOREIGN,
+	 .publish = BOTH)
+{
+	struct server server = start_server();
+
+	shell_at(CONTAINER, "sysctl -qw net.ipv4.conf.all.rp_filter=1");
+	for (size_t i = 0; i < 4; i++)
+		assert_served(server, (const char *[]){ NEAR6, NEAR4, FAR4, FAR6 }[i]);
+}
+
+SCENARIO(first_client_of_io_uring_has_its_address, .on = NETWORKS, .publish = BOTH)
+{
+	struct address peer = { .length = sizeof(peer.in6) };
+	int listener = listen_on("0.0.0.0", INSIDE), client;
+	struct io_uring_cqe *done;
+	struct io_uring ring;
+
+	if (io_uring_queue_init(4, &ring, 0) < 0)
+		skip_because("io_uring is turned off");
+	for (int mixed = 0; mixed < 2; mixed++) {
+		io_uring_prep_accept(io_uring_get_sqe(&ring), listener, &peer.any, &peer.length, 0);
+		assert_int_equal(io_uring_submit(&ring), 1);
+		client = web_client();
+		ok(io_uring_wait_cqe(&ring, &done));
+		assert_joined(client, ok(done->res));
+		/* After a trapped accept it is unexpected, but is not shown as a neighbour. */
+		assert_string_equal(ip_of(peer), mixed ? DUMMY : NEAR4);
+		assert_shown(peer_of(done->res), client);
+		io_uring_cqe_seen(&ring, done);
+		set_nonblocking(listener);
+		assert_errno(accept(listener, NULL, NULL), EAGAIN);
+	}
+}
+
+SCENARIO(ipv6_client_needs_no_ipv6_address_in_the_container, .on = UNKILLABLE, .publish = BOTH)
+{
+	struct server server = start_server();
+
+	shell_at(CONTAINER, "sysctl -qw net.ipv6.conf.%s.accept_ra=0; ip -6 address flush dev %s",
+		 uplink(), uplink());
+	assert_served(server, NEAR6);
+	shell_at(CONTAINER, "ip6tables-nft -A INPUT -s " FAR6 " -j DROP");
+	assert_only_admits(server, NEAR6, FAR6);
+}
+
+SCENARIO(ipv6_client_of_an_ipv4_server_is_shown_as_a_stranger, .on = SLIRP | UNKILLABLE,
+	 .publish = BOTH)
+{
+	int listener = listen_on("0.0.0.0", INSIDE), server = udp_server("0.0.0.0");
+	int client = client_at(NEAR6, 0, SOCK_DGRAM);
+
+	assert_string_equal(ip_of(peer_of(accept_client(listener, REMOTE, HOST6).server)), DUMMY);
+	assert_string_equal(ip_of(exchange(server, client)), DUMMY);
+	close(server);
+	server = udp_server("::");
+	eventually(strcmp(ip_of(exchange(server, client)), NEAR6) == 0);
+}
+
+SCENARIO(ipv6_server_on_the_containers_loopback_stays_private, .publish = BOTH)
+{
+	int server = udp_server("::1"), listener = listen_on("::1", INSIDE);
+
+	send_text(client_at(NEAR6, 0, SOCK_DGRAM), "query");
+	assert_true(is_refused(REMOTE, HOST6, WEB_OUTSIDE));
+	assert_true(stays_quiet(server));
+	assert_true(stays_quiet(listener));
+}
+
+/* NTP, SIP and WireGuard */
+SCENARIO(udp_client_may_have_the_servers_own_port, .publish = BOTH)
+{
+	int server = udp_server("0.0.0.0"), client = client_at(NEAR4, INSIDE, SOCK_DGRAM);
+
+	assert_shown(exchange(server, client), client);
+}
+
+/* dnsmasq ignores a datagram from a device that it does not know. */
+SCENARIO(datagram_arrives_by_the_containers_device, .on = NETWORKS, .publish = BOTH)
+{
+	int server = udp_server("0.0.0.0"), client = client_at(NEAR4, 0, SOCK_DGRAM);
+
+	set_option(server, SOL_SOCKET, SO_BINDTOIFINDEX, if_nametoindex(uplink()));
+	assert_shown(exchange(server, client), client);
+}
+
+SCENARIO(listener_that_is_bound_to_the_uplink_is_served, .on = SLIRP | UNKILLABLE, .publish = BOTH)
+{
+	int listener = listen_on("0.0.0.0", INSIDE);
+
+	set_option(listener, SOL_SOCKET, SO_BINDTOIFINDEX, if_nametoindex(uplink()));
+	for (int i = 0; i < 2; i++)
+		accept_client(listener, REMOTE, HOST4);
+}
+
+SCENARIO(other_traffic_to_a_client_keeps_its_route, .on = NETWORKS, .publish = BOTH)
+{
+	int elsewhere = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
+	struct server server = start_server();
+	struct address to = address(MAPPED FAR4, 5062);
+
+	assert_served(server, FAR4);
+	assert_served(server, NEAR6);
+	ok(bind_to(elsewhere, FAR4, 5062));
+	ok(sendto(server.udp, "invite", 6, 0, &to.any, to.length));
+	assert_receives(elsewhere, "invite");
+	assert_dials_fast(FAR4);
+	assert_switched(assert_served(server, FAR4).server);
+}
+
+SCENARIO(many_flows_keep_their_addresses, .publish = BOTH)
+{
+	int server = udp_server("::");
+
+	for (int i = 0; i < 300; i++) {
+		int client = client_at(i % 2 ? NEAR4 : NEAR6, 0, SOCK_DGRAM);
+
+		assert_shown(exchange(server, client), client);
+		close(client);
+	}
+}
+
+/* ---- The firewall ---- */
+
+SCENARIO(banned_client_is_kept_out_and_no_other, .on = NETWORKS | UNKILLABLE, .publish = BOTH)
+{
+	static const char *const bans[][2] = {
+		{ "nft 'add table inet f; add set inet f s { type ipv4_addr; elements = { " FAR4
+		  " } }; add chain inet f in { type filter hook input priority -1; }; "
+		  "add rule inet f in iif lo accept; add rule inet f in ip saddr @s reject'",
+		  "nft flush ruleset" },
+		{ "iptables-nft -A INPUT -i $uplink -s " FAR4 " -j DROP", "nft flush ruleset" },
+		{ "ip route add blackhole " FAR4, "ip route delete " FAR4 },
+		{ "ip route add unreachable " FAR4, "ip route delete " FAR4 },
+		{ "ip rule add to " FAR4 " unreachable", "ip rule delete to " FAR4 " unreachable" },
+		{ "iptables-legacy -A INPUT -i lo -j ACCEPT; iptables-legacy -A INPUT -s " FAR4
+		  " -j REJECT",
+		  "iptables-legacy -F" },
+	};
+	struct server server = start_server();
+
+	assert_served(server, NEAR4);
+	for (size_t i = 0; i < LENGTH(bans); i++) {
+		shell_at(CONTAINER, "uplink=%s; %s", uplink(), bans[i][0]);
+		assert_only_admits(server, NEAR4, FAR4);
+		/* Its doorbell would otherwise get in after the ban. */
+		if (i == 1)
+			shell_at(CONTAINER, "iptables-nft -I INPUT -p tcp -s " FAR4
+					    " -j REJECT --reject-with tcp-reset");
+		assert_counted(IN_REFUSED, FIREWALL, i + 1);
+		shell_at(CONTAINER, "%s", bans[i][1]);
+	}
+	assert_served(server, FAR4);
+}
+
+SCENARIO(ban_ends_a_flow_that_is_under_way, .publish = BOTH)
+{
+	int server = udp_server("0.0.0.0"), client = client_at(FAR4, 0, SOCK_DGRAM);
+
+	exchange(server, client);
+	shell_at(CONTAINER, "iptables-nft -A INPUT -s " FAR4 " -j DROP");
+	send_text(client, "ping");
+	assert_true(stays_quiet(server));
+	shell_at(CONTAINER, "nft flush ruleset");
+	exchange(server, client);
+	shell_at(CONTAINER, "ip route add prohibit " FAR4);
+	assert_served((struct server){ listen_on("0.0.0.0", INSIDE), server }, NEAR4);
+	send_text(client, "ping");
+	assert_true(stays_quiet(server));
+}
+
+SCENARIO(rules_that_name_the_uplink_admit_whom_they_name, .on = NETWORKS, .publish = BOTH)
+{
+	struct server server = start_server();
+
+	shell_at(CONTAINER,
+		 DEFAULT_DROP
+		 "nft 'add rule inet t in iifname %s ip saddr " NEAR4
+		 " th dport { 5060, 5061 } accept; "
+		 "add chain inet t out { type filter hook output priority 0; policy drop; }; "
+		 "add rule inet t out oifname %s ct state established accept'",
+		 uplink(), uplink());
+	assert_only_admits(server, NEAR4, FAR4);
+	assert_only_admits(server, NEAR4, NEAR6);
+}
+
+SCENARIO(banned_clients_leave_room_for_others, .publish = BOTH)
+{
+	struct server server = start_server();
+
+	ok(listen(server.tcp, 4));
+	shell_at(CONTAINER, "iptables-nft -A INPUT -s " FAR4 " -j DROP");
+	for (int i = 0; i < 300; i++)
+		close(client_at(FAR4, 0, SOCK_STREAM));
+	assert_served(server, NEAR4);
+	assert_true(counted(B4NS_PATH_IN_REFUSED, B4NS_REASON_FIREWALL) >= 300 - 256);
+}
+
+SCENARIO(connection_from_before_the_first_rule_goes_on, .on = UNKILLABLE, .publish = BOTH)
+{
+	struct server server = start_server();
+	struct pair before = assert_served(server, NEAR4);
+
+	shell_at(CONTAINER, "iptables-nft -A INPUT -s " FAR4 " -j DROP");
+	assert_served(server, NEAR4);
+	assert_joined(before.client, before.server);
+}
+
+/* An ingress queueing discipline leaves no place for our filters. */
+SCENARIO(client_is_kept_out_only_while_rules_cannot_be_applied, .publish = BOTH)
+{
+	struct server server = start_server();
+
+	shell_at(CONTAINER, "tc qdisc add dev %s ingress", uplink());
+	assert_served(server, NEAR4);
+	shell_at(CONTAINER, DEFAULT_DROP);
+	connect_unseen(socket_at(REMOTE, AF_INET, SOCK_STREAM), HOST4, WEB_OUTSIDE);
+	assert_counted(IN_REFUSED, FIREWALL, 1);
+	assert_true(stays_quiet(server.tcp));
+}
+
+/* ---- Living beside the container's own routing ---- */
+
+SCENARIO(clients_are_served_beside_a_vpn_and_after_a_flush, .on = UNKILLABLE, .publish = BOTH)
+{
+	struct server server = start_server();
+	struct pair before = assert_served(server, NEAR4);
+
+	shell_at(
+		CONTAINER,
+		"ip link add vpn up type veth peer vpn1; ip route add default dev vpn table 9\n"
+		"ip rule add not fwmark 9 table 9; ip rule add table main suppress_prefixlength 0\n"
+		"ip rule | grep -A1 suppress | grep -q 'lookup 9'");
+	assert_served(server, FAR4);
+	shell_at(CONTAINER, "ip rule flush; ip rule add table main priority 32766\n"
+			    "ip route flush table all type local protocol 180");
+	assert_served(server, NEAR4);
+	assert_joined(before.client, before.server);
+}
+
+static void report_leftovers(void *found, int *fd)
+{
+	/* NOLINTNEXTLINE(cert-env33-c) */
+	*(bool *)found = system("{ ip rule; ip -6 rule; ip route show table all; ip address; } | "
+				"grep -qE '(lookup|table) 303[0-9]{7}|inet6 100:'") == 0;
+}
+
+static bool has_leftovers(void)
+{
+	bool found;
+
+	call(TWIN, report_leftovers, &found, sizeof(found), -1);
+	return found;
+}
+
+SCENARIO(rules_and_routes_go_with_their_connections, .on = UNKILLABLE, .publish = BOTH)
+{
+	int listener = listen_on("::", INSIDE);
+	struct pair pairs[] = { accept_client(listener, REMOTE, HOST4),
+				accept_client(listener, REMOTE, HOST6) };
+
+	assert_true(has_leftovers());
+	for (size_t i = 0; i < LENGTH(pairs); i++) {
+		close(pairs[i].client);
+		close(pairs[i].server);
+	}
+	eventually(!has_leftovers());
+}
