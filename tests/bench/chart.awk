@@ -29,9 +29,9 @@ END {
 	BAR = 12
 	FULL = 290
 	COLUMN = FULL + 130
-	split("b4ns peer bridge pasta slirp4netns", order, " ")
-	split("libbypass4netns,bypass4netns (Go),rootful bridge,pasta,slirp4netns", names, ",")
-	split("#0072b2 #e69f00 #009e73 #cc79a7 #999999", colors, " ")
+	split("b4ns peer pasta slirp4netns", order, " ")
+	split("libbypass4netns,bypass4netns (Go),pasta,slirp4netns", names, ",")
+	split("#0072b2 #e69f00 #cc79a7 #999999", colors, " ")
 	for (i = 1; i in order; i++) {
 		color[order[i]] = colors[i]
 		name[order[i]] = names[i]

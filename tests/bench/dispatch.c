@@ -6,38 +6,11 @@
  */
 
 #include <err.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/pidfd.h>
-#include <unistd.h>
 
-#include <bypass4netns.h>
-
-/* The child tells us its listener's number, and waits until we have fetched it. */
-static int start(char **command, pid_t *ret)
-{
-	int pair[2], number, listener;
-
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (*ret = fork()) < 0)
-		err(1, "fork");
-	if (*ret == 0) {
-		close(pair[0]);
-		if (unshare(CLONE_NEWNET) < 0)
-			err(1, "unshare");
-		number = b4ns_filter_install(B4NS_FILTER_KILLABLE);
-		if (write(pair[1], &number, sizeof(number)) > 0 && read(pair[1], &number, 1) == 0)
-			execvp(command[0], command);
-		err(127, "%s", command[0]);
-	}
-	close(pair[1]);
-	if (read(pair[0], &number, sizeof(number)) != sizeof(number))
-		errx(1, "the child has gone");
-	listener = pidfd_getfd(pidfd_open(*ret, 0), number, 0);
-	close(pair[0]);
-	return listener;
-}
+#include "filtered.h"
 
 int main(int argc, char **argv)
 {
@@ -50,7 +23,7 @@ int main(int argc, char **argv)
 
 	if (argc < 3)
 		errx(2, "usage: dispatch SPEC COMMAND...");
-	listener = start(argv + 2, &child);
+	listener = start_filtered(argv + 2, B4NS_FILTER_KILLABLE, &child);
 	if (b4ns_ctx_new(&ctx, &error) < 0 || b4ns_container_new(ctx, "bench", 0, &container) < 0 ||
 	    b4ns_publish_add(ctx, container, argv[1], &error) < 0 ||
 	    b4ns_container_add_listener(container, listener, child, B4NS_FILTER_KILLABLE) < 0 ||

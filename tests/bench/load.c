@@ -3,6 +3,7 @@
  * The benchmark's own clients and servers, for IPv4.
  *
  *	load WORKLOAD SECONDS [IP PORT [N]]	prints operations a second, and operations
+ *	load latency SECONDS IP PORT		prints the 99th percentile in microseconds, and connections
  *	load tcp-echo|udp-echo PORT
  *	load hold IP PORT N			keeps N idle connections open
  */
@@ -84,6 +85,19 @@ static int blocking_connection(void)
 	return 1;
 }
 
+/* For a server that says something and closes. */
+static int greeted_connection(void)
+{
+	int fd = must(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+	char greeting[64];
+
+	start_connect(fd);
+	if (must(read(fd, greeting, sizeof(greeting))) == 0)
+		errx(1, "the server did not answer");
+	close(fd);
+	return 1;
+}
+
 /* The calls of Go's net.Dial. */
 static int go_connection(void)
 {
@@ -134,6 +148,16 @@ static int unix_connection(void)
 	return 1;
 }
 
+static int loopback_connection(void)
+{
+	int fd = must(socket(AF_INET, SOCK_STREAM, 0));
+
+	start_connect(fd);
+	close(must(accept(shared_fd, NULL, NULL)));
+	close(fd);
+	return 1;
+}
+
 struct datagrams {
 	struct mmsghdr messages[UDP_WINDOW];
 	struct iovec vectors[UDP_WINDOW];
@@ -164,6 +188,19 @@ static int udp_round(void)
 
 	sendmmsg(shared_fd, messages, echoes > 0 ? echoes : UDP_WINDOW, 0);
 	return echoes > 0 ? echoes : 0;
+}
+
+static void set_up_loopback(int unused)
+{
+	socklen_t size = sizeof(server);
+
+	server.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	shared_fd = must(socket(AF_INET, SOCK_STREAM, 0));
+	must(setsockopt(shared_fd, SOL_SOCKET, SO_LINGER, &(struct linger){ .l_onoff = 1 },
+			sizeof(struct linger)));
+	must(bind(shared_fd, (struct sockaddr *)&server, size));
+	must(getsockname(shared_fd, (struct sockaddr *)&server, &size));
+	must(listen(shared_fd, 16));
 }
 
 static void set_up_udp(int unused)
@@ -197,9 +234,11 @@ static const struct workload {
 } workloads[] = {
 	{ "churn", blocking_connection },
 	{ "dial", go_connection, set_up_epoll },
+	{ "greeted", greeted_connection },
 	{ "fork", forked_connection },
 	{ "files", file_cycle },
 	{ "unix", unix_connection, set_up_unix },
+	{ "loopback", loopback_connection, set_up_loopback },
 	{ "udp", udp_round, set_up_udp },
 };
 
@@ -247,6 +286,29 @@ static int measure(const struct workload *workload, double seconds, int n)
 		pthread_join(threads[i], NULL);
 	free(threads);
 	printf("%.0f %ld\n", (double)run.operations / (now() - start), (long)run.operations);
+	return 0;
+}
+
+static int compare_times(const void *one, const void *other)
+{
+	return (*(const double *)one > *(const double *)other) -
+	       (*(const double *)one < *(const double *)other);
+}
+
+/* One connection each millisecond, so that everybody on its way has gone to sleep. */
+static int measure_latency(double seconds)
+{
+	static double times[100000];
+	double end = now() + seconds, start;
+	size_t count = 0;
+
+	while (count < sizeof(times) / sizeof(*times) && (start = now()) < end) {
+		blocking_connection();
+		times[count++] = now() - start;
+		usleep(1000);
+	}
+	qsort(times, count, sizeof(*times), compare_times);
+	printf("%.0f %zu\n", times[count * 99 / 100] * 1e6, count);
 	return 0;
 }
 
@@ -329,6 +391,8 @@ int main(int argc, char **argv)
 			errx(2, "'%s' is no IPv4 address", address[0]);
 		server.sin_port = htons(atoi(address[1]));
 	}
+	if (!strcmp(argv[1], "latency"))
+		return measure_latency(atof(argv[2]));
 	if (holding)
 		return hold(atoi(argv[4]));
 	for (size_t i = 0; i < sizeof(workloads) / sizeof(workloads[0]); i++)

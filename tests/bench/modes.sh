@@ -6,11 +6,10 @@
 #
 #   open_MODE               starts the agent, in the background
 #   connect_MODE            finishes its network, once it runs
-#   resume_MODE, pause_MODE around each use
 
 supervisor_flags=() # a workload may add to these
-container_flags=()
-ignored_subnets=127.0.0.0/8,10.0.0.0/8
+accelerated=(--annotation bypass4netns=true)
+has_ports=false
 boxes=() containers=()
 
 optional() {
@@ -26,16 +25,33 @@ set_up_host() {
 	local where
 
 	ulimit -n "$(ulimit -Hn)"
+	# With more sockets in TIME_WAIT, every mode ends up searching for ports.
 	for where in env on-remote; do
-		"$where" sysctl -qw net.ipv4.ip_local_port_range="10000 65000" net.ipv4.tcp_tw_reuse=1
+		"$where" sysctl -qw net.ipv4.ip_local_port_range="10000 65000" net.ipv4.tcp_tw_reuse=1 \
+			net.ipv4.tcp_max_tw_buckets=1000
 	done
-	sysctl -qw net.ipv4.ip_forward=1
+	cp "$LAB/home/.config/containers/containers.conf" "$LAB/plain.conf"
+	printf '[network]\nnetwork_config_dir = "%s/networks"\n' "$STORE" >>"$LAB/home/.config/containers/containers.conf"
+	as-user b4ns setup podman >/dev/null
 	# The first podman command sets up its namespaces, and must not race another.
 	as-user podman unshare true
 }
 
+docker_client() {
+	as-user DOCKER_HOST="unix:///run/user/$(id -u tester)/docker.sock" docker "$@"
+}
+
+start_docker() {
+	as-user mkdir -p home/.config/docker
+	jq -n '{"data-root": "\(env.STORE)/docker"}' | as-user tee home/.config/docker/daemon.json
+	as-user b4ns setup docker
+	as-user /usr/share/docker.io/contrib/dockerd-rootless.sh &
+	await docker_client info && tar -C "$(make-rootfs)" --owner=0 --group=0 -c . | docker_client import - bench
+} &>"$LAB/docker.log"
+
 select_box() {
-	local all=(host slirp4netns pasta bridge peer b4ns direct run plugin dispatch hook vxlan) i
+	local all=(host floor pasta slirp4netns bridge docker peer b4ns b4ns-{slirp4netns,bridge,docker}
+		direct profile run plugin dispatch vxlan) i
 
 	for i in "${!all[@]}"; do
 		[ "${all[i]}" != "$mode" ] || host_port=$((8000 + i))
@@ -43,6 +59,8 @@ select_box() {
 	box=$LAB/$mode port=8080
 	[ "$mode" != host ] || port=$host_port
 	publish=$host_port:8080,$host_port:8080/udp
+	ports=()
+	! $has_ports || ports=(-p "$host_port:8080" -p "$host_port:8080/udp")
 }
 
 make_box() {
@@ -75,7 +93,7 @@ inside() {
 }
 
 connect_box() {
-	inside true && optional "connect_$mode" && optional "resume_$mode"
+	inside true && optional "connect_$mode"
 }
 
 close_boxes() {
@@ -93,16 +111,13 @@ close_boxes() {
 # podman_box [PODMAN_FLAG...]; $where may name a command that leads to another test host
 podman_box() {
 	"${where:-env}" in-container --cap-add NET_ADMIN --pidfile "$box/pid" --ulimit host \
-		"${container_flags[@]}" "$@" -- agent "$box" &
+		"$@" -- agent "$box" &
 	containers+=($!)
 }
 
 # supervise [FLAG...]: starts a supervisor, and leaves in $profile the flag that leads to it
 supervise() {
-	local profile_flags=()
-
-	[[ $* != *--direct* ]] || profile_flags=(--direct)
-	as-user b4ns profile --listener-socket "$box/socket" "${profile_flags[@]}" >"$box/profile"
+	as-user b4ns profile --listener-socket "$box/socket" >"$box/profile"
 	"${where:-env}" as-user b4ns-supervisor --listener-socket "$box/socket" "$@" &
 	profile=--security-opt=seccomp=$box/profile
 	await test -S "$box/socket"
@@ -112,21 +127,36 @@ open_host() {
 	podman_box --network host
 }
 
-open_slirp4netns() {
-	podman_box -p "$host_port:8080" -p "$host_port:8080/udp"
+open_floor() {
+	local kind=blocking
+
+	[ "${workload[1]}" != dial ] || kind=nonblocking
+	floor "$kind" agent "$box" &
+	containers+=($!)
 }
 
-open_b4ns() {
-	supervise -p "$publish" "${supervisor_flags[@]}" && podman_box "$profile"
+connect_floor() {
+	inside ip link set lo up
 }
 
-open_direct() {
-	supervise -p "$publish" --direct && podman_box "$profile"
+open_pasta() { podman_box "${ports[@]}" "$@"; }
+open_slirp4netns() { open_pasta --network slirp4netns "$@"; }
+open_bridge() { open_pasta --network bridge "$@"; }
+
+open_docker() {
+	docker_client run --rm --volume /usr:/usr:ro --volume "$LAB:$LAB" --workdir "$LAB" --env "PATH=$LAB_PATH" \
+		"${ports[@]}" "$@" bench agent "$box" &
+	containers+=($!)
 }
 
-open_hook() {
-	as-user b4ns setup podman
-	podman_box --annotation bypass4netns=true --annotation "bypass4netns.publish=$host_port:8080"
+open_b4ns() { open_pasta "${accelerated[@]}" "$@"; }
+open_b4ns-slirp4netns() { open_slirp4netns "${accelerated[@]}"; }
+open_b4ns-bridge() { open_bridge "${accelerated[@]}"; }
+open_b4ns-docker() { open_docker "${accelerated[@]}"; }
+open_direct() { open_b4ns --annotation bypass4netns.direct=true; }
+
+open_profile() {
+	supervise -p "$publish" "${supervisor_flags[@]}" && podman_box --network slirp4netns "$profile"
 }
 
 open_peer() {
@@ -138,55 +168,9 @@ open_peer() {
 		| .syscalls |= map(.names -= $trapped | select(.names != []))
 			+ [{names: $trapped, action: "SCMP_ACT_NOTIFY"}]' \
 		/usr/share/containers/seccomp.json >"$box/profile"
-	as-user "$box/peer" --socket "$box/socket" --ignore "$ignored_subnets" -p "$host_port:8080" \
+	as-user "$box/peer" --socket "$box/socket" --ignore 127.0.0.0/8,10.0.0.0/8 -p "$host_port:8080" \
 		>/dev/null 2>&1 &
-	await test -S "$box/socket" && podman_box --security-opt "seccomp=$box/profile"
-}
-
-open_pasta() {
-	podman_box --network none
-}
-
-connect_pasta() {
-	as-user pasta --foreground --quiet --config-net --address 10.0.4.2 --gateway 10.0.4.1 \
-		--no-map-gw -t "$host_port:8080" -u "$host_port:8080" -T none -U none "$(<"$box/pid")" &
-	await inside grep -q '^[a-z0-9]*.00000000' /proc/net/route &&
-		await inside sh -c '! ip address | grep tentative'
-}
-
-# What a rootful engine builds: a veth on a bridge, with NAT both ways.
-open_bridge() {
-	podman_box --network none
-}
-
-connect_bridge() {
-	ip link delete bench0 2>/dev/null
-	ip -batch - <<-END
-		link add bench0 up type bridge
-		address add 10.0.3.1/24 dev bench0
-		link add veth$RANDOM up master bench0 type veth peer eth0 netns $(<"$box/pid")
-	END
-	inside sh -c 'ip address add 10.0.3.2/24 dev eth0 && ip link set eth0 up && ip route add default via 10.0.3.1'
-}
-
-# Connection tracking slows every mode on the host, so it is on only for this one's turn.
-resume_bridge() {
-	nft -f - <<-END
-		table ip bench {
-			chain in {
-				type nat hook prerouting priority dstnat
-				tcp dport $host_port dnat to 10.0.3.2:8080
-			}
-			chain out {
-				type nat hook postrouting priority srcnat
-				ip saddr 10.0.3.2 masquerade
-			}
-		}
-	END
-}
-
-pause_bridge() {
-	nft flush ruleset
+	await test -S "$box/socket" && podman_box --network slirp4netns --security-opt "seccomp=$box/profile"
 }
 
 open_run() {

@@ -20,15 +20,12 @@ function ratio_cell(row, ours, other) {
 }
 
 function print_rates(group,    ours, others, n, line, r, m, row, mode) {
-	ours = (group, "direct") in has_mode ? "direct" : "b4ns"
-	if ((group, ours) in has_mode) {
-		if ((group, "host") in has_mode)
-			others[++n] = "host"
-		else if ((group, "slirp4netns") in has_mode)
-			others[++n] = "slirp4netns"
-		if ((group, "peer") in has_mode)
-			others[++n] = "peer"
-	}
+	ours = modes[group, n_modes[group]] == "direct" ? "direct" : "b4ns"
+	if (!((group, ours) in has_mode))
+		ours = modes[group, n_modes[group]]
+	for (m = 1; m <= n_modes[group]; m++)
+		if (modes[group, m] ~ /^(host|floor|pasta|peer)$/ || "b4ns-" modes[group, m] == ours)
+			others[++n] = modes[group, m]
 	line = "| row | unit |" mode_cells(group)
 	for (m = 1; m <= n; m++)
 		line = line " " ours " / " others[m] " |"

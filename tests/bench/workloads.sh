@@ -50,12 +50,53 @@ measure_local() { inside load "$1" "$DURATION"; }
 serve_udp() { tell start load udp-echo "$port" && sleep 0.2; }
 measure_udp() { on-remote load udp "$DURATION" 192.0.2.1 "$host_port"; }
 
-serve_loopback() { port=7000 server load tcp-echo 7000; }
-measure_loopback() { inside load churn "$DURATION" 127.0.0.1 7000; }
+serve_inbound() { server load tcp-echo "$port"; }
+measure_inbound() { on-remote load "$1" "$DURATION" 192.0.2.1 "$host_port"; }
+
+serve_gopher() { server gopher serve "$port"; }
+measure_gopher() { on-remote load greeted "$DURATION" 192.0.2.1 "$host_port" 8; }
+
+prepare_sibling() {
+	local box=$LAB/sibling port=7000
+
+	make_box
+	podman_box --network bridge --ip 10.88.0.200
+	server load tcp-echo "$port"
+}
+measure_sibling() { inside load churn "$DURATION" 10.88.0.200 7000; }
+
+# A second cable, which holds each packet for 10 ms in each direction.
+prepare_delayed() {
+	local where number=1
+
+	for where in env on-remote; do
+		"$where" ip -batch - <<-END
+			tuntap add slow mode tap
+			address add 203.0.113.$((number++))/24 dev slow
+			link set slow up
+		END
+	done
+	sleep infinity | vde_switch --hub --tap slow --sock "$LAB/hub.$row" >/dev/null &
+	await test -S "$LAB/hub.$row/ctl"
+	sleep infinity | on-remote wirefilter -v "$LAB/hub.$row:tap://slow" -d 10 >/dev/null &
+	remote=203.0.113.2
+	prepare_outbound
+	prepare_iperf_out
+}
+measure_delayed() {
+	if [ "$1" = iperf ]; then
+		measure_iperf_out -O 1
+	else
+		measure_outbound latency
+	fi
+}
+finish_delayed() {
+	ip link delete slow
+	on-remote ip link delete slow
+}
 
 prepare_ignored() {
-	supervisor_flags=(--ignore "$remote")
-	ignored_subnets+=,$remote/32
+	accelerated+=(--annotation "bypass4netns.ignore=$remote")
 	prepare_outbound
 }
 measure_ignored() { measure_outbound churn; }
@@ -78,7 +119,6 @@ prepare_crowd() { prepare_outbound; }
 serve_crowd() {
 	local i
 
-	[ "$mode" = b4ns ] || return 0
 	make_bundle "$box/bundle" "$(as-user b4ns profile --oci --listener-socket "$box/socket")" '{}' \
 		load tcp-echo 7000
 	for ((i = 1; i < $1; i++)); do
@@ -90,7 +130,7 @@ measure_crowd() { measure_outbound churn; }
 finish_crowd() {
 	local file
 
-	for file in "$LAB"/b4ns/crowd.*; do
+	for file in "$LAB"/profile/crowd.*; do
 		[ ! -e "$file" ] || kill -KILL "$(<"$file")"
 	done
 }
@@ -148,6 +188,17 @@ prepare_nginx() { make_file "$2"; }
 serve_nginx() { start_nginx "root $LAB/www"; }
 measure_nginx() { run_wrk "$1" "$3" "$4" | awk '{ print $1 / $3, $1 }'; }
 
+prepare_saturated() { make_file 6; }
+serve_saturated() { serve_nginx; }
+measure_saturated() {
+	local i
+
+	for ((i = 0; i < 4; i++)); do
+		tell start timeout "$DURATION" sh -c 'while :; do :; done'
+	done
+	measure_nginx 192.0.2.1 - 32 close
+}
+
 prepare_download() { make_file "$1"; }
 serve_download() { start_nginx "root $LAB/www; sendfile on"; }
 measure_download() { run_wrk 192.0.2.1 8 keep-alive | awk '{ print $2 * 8 / $3, $2 }'; }
@@ -166,7 +217,7 @@ serve_proxy() {
 	fi
 	await grep -q holding "$box/log"
 }
-measure_proxy() { measure_nginx 192.0.2.1 - 8 keep-alive; }
+measure_proxy() { measure_nginx 192.0.2.1 - 32 keep-alive; }
 
 # ---- Databases
 
@@ -210,16 +261,15 @@ measure_postgres() {
 
 # ---- A container's start
 
+# The plain container knows nothing of the wrapper.
 measure_start() {
-	local runs=$((DURATION * 5)) flags=() start i
+	local runs=$((DURATION * 5)) podman=(CONTAINERS_CONF="$LAB/plain.conf" podman run) root start i
 
-	case $mode in
-	b4ns) flags=(--security-opt "seccomp=$box/profile") ;;
-	hook) flags=(--annotation bypass4netns=true) ;;
-	esac
+	[ "$mode" = pasta ] || podman=(podman run "${accelerated[@]}")
+	root=$(make-rootfs)
 	start=${EPOCHREALTIME/./}
 	for ((i = 0; i < runs; i++)); do
-		in-container "${flags[@]}" -- true || return
+		as-user "${podman[@]}" --rm --volume /usr:/usr:ro -p 9000:80 --rootfs "$root" true || return
 	done
 	echo "$(((${EPOCHREALTIME/./} - start) / runs / 1000)) $runs"
 }
@@ -227,7 +277,7 @@ measure_start() {
 # ---- Two nodes: the server is in a second box, on the remote test host
 
 etcd_url=http://192.0.2.2:2379
-declare -A far_address=([host]=192.0.2.2 [vxlan]=10.9.0.2 [b4ns]=10.0.9.100)
+declare -A far_address=([host]=192.0.2.2 [vxlan]=10.9.0.2 [profile]=10.0.9.100)
 
 prepare_nodes() {
 	rm -rf etcd.data
@@ -242,7 +292,7 @@ far_server() {
 	local box=$box-far where=on-remote
 
 	make_box
-	if [ "$mode" = b4ns ]; then
+	if [ "$mode" = profile ]; then
 		supervise -p "$publish" --etcd "$etcd_url" --node-address 192.0.2.2 &&
 			podman_box "$profile" --network slirp4netns:cidr=10.0.9.0/24
 	else
