@@ -18,15 +18,16 @@
 static int install(const struct acceptance *call, int fd, ino_t inode, const struct endpoint *peer)
 {
 	struct request *request = call->request;
-	int r = request->args[1] ? request_write_address(request, peer, call->listener.family) : 0;
 	struct stat info = { .st_ino = inode };
+	int r;
 
+	request->may_step_aside = true;
+	r = request->args[1] ? request_write_address(request, peer, call->listener.family) : 0;
 	if (r == 0 && (inode || (r = checked(fstat(fd, &info))) == 0)) {
 		request->slot->installing = info.st_ino;
-		request->may_step_aside = true;
 		r = request_install(request, fd, -1, call->flags & SOCK_CLOEXEC);
-		request->may_step_aside = false;
 	}
+	request->may_step_aside = false;
 	return r;
 }
 

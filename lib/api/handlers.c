@@ -38,6 +38,9 @@ int container_answer(struct b4ns_container *container, enum call_kind kind, stru
 {
 	if (!container->network.own)
 		network_attach_by_caller(&container->network, request->tid);
+	/* These write their answer last of all, and the caller's memory can be slow. */
+	request->may_step_aside =
+		kind == CALL_GETSOCKNAME || kind == CALL_GETPEERNAME || kind == CALL_GETSOCKOPT;
 	switch (kind) {
 	case CALL_CONNECT:
 		return on_connect(&container->outbound, request);

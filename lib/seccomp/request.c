@@ -138,6 +138,7 @@ int request_read_address(const struct request *request, struct endpoint *ret)
 static int write_result(const struct request *request, const uint64_t args[2], void *data, int size,
 			bool clips)
 {
+	scoped_aside(request);
 	int room = 0, r = request_read(request, args[1], &room, sizeof(room));
 	int length = clips ? MIN(room, size) : size;
 	size_t fits = MIN(room, size), parts = room == length ? 1 : 2;

@@ -81,6 +81,28 @@ SCENARIO(slow_calls_hold_up_neither_a_connect_nor_an_accept, .publish = WEB)
 		pthread_join(slow[i], NULL);
 }
 
+static void *name_into_stalling_page(void *fd)
+{
+	struct address name;
+
+	getsockname(*(int *)fd, &name.any, &stalling->length);
+	return NULL;
+}
+
+SCENARIO(slow_memory_for_an_answer_holds_up_no_other_call)
+{
+	int fd = dial(FAR4, FAR_PORT);
+	pthread_t slow;
+
+	assert_reaches_remote(fd);
+	make_stalling_page();
+	start(&slow, name_into_stalling_page, &fd);
+	await_stalled_reader();
+	assert_dials_fast(FAR4);
+	fill_stalling_page();
+	pthread_join(slow, NULL);
+}
+
 SCENARIO(more_slow_calls_than_threads_are_all_answered)
 {
 	pthread_t slow[MANY];
