@@ -73,7 +73,8 @@ static enum b4ns_reason seal_client(const struct host_listener *outer, const str
 	if (!inbound_serves_accept(inbound))
 		return B4NS_REASON_ACCEPT_UNTRAPPED;
 	if (!ip_equal(&batch->asked, &peer.ip))
-		*batch = (struct batch){ peer.ip, network_ask_client(inbound->network, &peer) };
+		*batch = (struct batch){ peer.ip,
+					 network_ask_client(inbound->network, &peer, client->fd) };
 	return host_client_seal(client->fd, &batch->answer);
 }
 

@@ -45,7 +45,7 @@ enum b4ns_reason inbound_check_visitor(struct inbound *inbound, int fd, const st
 	if (!inbound_is_served(inbound) || !inbound_serves_accept(inbound) ||
 	    list_empty(&inbound->callers->listeners->active))
 		return B4NS_REASON_ACCEPT_UNTRAPPED;
-	answer = network_ask_client(inbound->network, &(struct endpoint){ *node });
+	answer = network_ask_client(inbound->network, &(struct endpoint){ *node }, fd);
 	return host_client_seal(fd, &answer) ?: check_service(inbound, port);
 }
 

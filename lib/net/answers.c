@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "net/hostroute.h"
+#include "socket/socket.h"
 
 #define ANSWERS 128
 
@@ -33,10 +34,20 @@ struct ip network_far_away(int family)
 						      : (uint8_t[16]){ 0x20, [15] = 1 });
 }
 
-static enum b4ns_reason legacy_reason(struct view *view, int family, unsigned int *unloaded)
+static enum b4ns_reason legacy_reason(struct network *network, struct view *const *views,
+				      size_t count, int family)
 {
-	int r = legacy_in_use(&view->legacy, view->netns, family, unloaded);
+	struct legacy_query query = { family, network->uses_legacy };
+	int r = 0;
 
+	for (size_t i = 0; i < count && views[i] && r == 0; i++) {
+		bool had_rules = views[i]->legacy.has_rules;
+
+		r = legacy_in_use(&views[i]->legacy, views[i]->netns, &query);
+		/* They were made from outside the filter, so this is the first that we hear of them. */
+		if (r > 0 && !had_rules)
+			network_upset(network);
+	}
 	return r < 0 ? reason_of_error(r) : r > 0 ? B4NS_REASON_FIREWALL : B4NS_REASON_NONE;
 }
 
@@ -127,7 +138,6 @@ struct answer network_ask(struct network *network, struct view *view, const stru
 			  int fd, int family)
 {
 	struct remembered *entry = NULL;
-	unsigned int unloaded = 0;
 	struct question question;
 	struct answer answer;
 	int r;
@@ -142,8 +152,10 @@ struct answer network_ask(struct network *network, struct view *view, const stru
 		return (struct answer){ reason_of_error(r), .source = ip_any(ip_family(&to->ip)) };
 
 	answer = entry->answer;
-	for (size_t i = 0; i < HOPS_MAX && entry->views[i] && !answer.reason; i++)
-		answer.reason = legacy_reason(entry->views[i], family, &unloaded);
+	/* Some callers go on to ask the host about another source or address. */
+	if (!answer.reason || answer.reason == B4NS_REASON_HOST_ROUTE)
+		answer.reason =
+			legacy_reason(network, entry->views, HOPS_MAX, family) ?: answer.reason;
 	if (!answer.reason && subnets_contain(&network->settings.ignored, &to->ip))
 		answer.reason = B4NS_REASON_IGNORED;
 	if (!answer.reason && fd >= 0)
@@ -151,23 +163,27 @@ struct answer network_ask(struct network *network, struct view *view, const stru
 	return answer;
 }
 
-struct answer network_ask_client(struct network *network, const struct endpoint *client)
+struct answer network_ask_client(struct network *network, const struct endpoint *client, int fd)
 {
 	struct view *own = network->own;
 	struct answer answer = network_ask(network, own, client, -1, ip_family(&client->ip));
-	struct endpoint anywhere = { network_far_away(AF_INET) };
+	struct endpoint anywhere = { network_far_away(AF_INET) }, dialled;
+	bool by_source = network->host->routes.by_source;
 	struct host_route host;
 
-	if (answer.reason != B4NS_REASON_LOCAL && answer.reason != B4NS_REASON_ON_LINK &&
-	    answer.reason != B4NS_REASON_OTHER_NETWORK)
-		return answer;
 	/* The address means something else in the container, but the client did come from outside. */
-	answer = network_ask(network, own, &anywhere, -1, AF_INET);
-	if (answer.reason)
+	if (answer.reason == B4NS_REASON_LOCAL || answer.reason == B4NS_REASON_ON_LINK ||
+	    answer.reason == B4NS_REASON_OTHER_NETWORK)
+		answer = network_ask(network, own, &anywhere, -1, AF_INET);
+	else if (!by_source)
+		return answer;
+	if (answer.reason && answer.reason != B4NS_REASON_HOST_ROUTE)
 		return answer;
 	if (subnets_contain(&network->settings.ignored, &client->ip))
 		return (struct answer){ B4NS_REASON_IGNORED };
-	if (network_ask_host(network, client, &host) < 0)
+	/* Replies come from the address that the client dialled, and a policy rule may go by that. */
+	by_source = by_source && socket_local(fd, &dialled) >= 0;
+	if (host_route_find(network->host, client, by_source ? &dialled.ip : NULL, &host) < 0)
 		return (struct answer){ B4NS_REASON_RESOURCES };
 	return (struct answer){ decide_host(&host), host.device };
 }
@@ -185,7 +201,7 @@ enum b4ns_reason network_restriction(struct network *network, struct view *view)
 			 ?: network_ask(network, view, &anywhere, -1, AF_INET6).reason;
 	if (reason == B4NS_REASON_FIREWALL || reason == B4NS_REASON_RESTRICTED)
 		return reason;
-	return reason ? legacy_reason(view, AF_INET6, &(unsigned int){ 0 }) : B4NS_REASON_NONE;
+	return reason ? legacy_reason(network, &view, 1, AF_INET6) : B4NS_REASON_NONE;
 }
 
 bool network_has_rules(struct network *network)
@@ -193,7 +209,7 @@ bool network_has_rules(struct network *network)
 	struct view *own = network->own;
 
 	return !own || network_refresh(network, own) < 0 || survey_restrictions(own).firewall ||
-	       legacy_reason(own, AF_INET6, &(unsigned int){ 0 });
+	       legacy_reason(network, &own, 1, AF_INET6);
 }
 
 bool network_passes(struct network *network, struct view *view, const struct endpoint *to)

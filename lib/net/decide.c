@@ -84,7 +84,8 @@ enum b4ns_reason decide(const struct facts *facts)
 			continue;
 		/* pasta copies the host's routes, and the host may have no default one. */
 		reason = decide_restriction(&facts->hops[0],
-					    i == 0 && !stack_has_own_subnet(&facts->stack));
+					    i == 0 && facts->host_lacks_default &&
+						    !stack_has_own_subnet(&facts->stack));
 		reason = reason ?: decide_stack(&facts->stack, &facts->destination);
 		return reason ?: decide_host(&facts->host);
 	}

@@ -43,6 +43,7 @@ struct facts {
 	size_t n_hops;
 	struct stack stack; /* if the last hop leads to one */
 	struct host_route host;
+	bool host_lacks_default; /* asked only if the first hop lacks one too */
 };
 
 enum b4ns_reason decide(const struct facts *facts);

@@ -28,7 +28,7 @@ struct inquiry {
 	int netns;
 	size_t size_max;
 	struct ruleset *ruleset;
-	unsigned int *unloaded;
+	struct legacy_query *query;
 };
 
 static int open_one(int netns, struct netns_order order)
@@ -37,7 +37,7 @@ static int open_one(int netns, struct netns_order order)
 }
 
 static int read_table(const struct inquiry *inquiry, int fd, const struct protocol *protocol,
-		      const char *name)
+		      const char *name, bool with_policies)
 {
 	scoped_free struct ipt_get_entries *table = NULL;
 	struct ipt_getinfo info = { 0 };
@@ -48,6 +48,9 @@ static int read_table(const struct inquiry *inquiry, int fd, const struct protoc
 	r = checked(getsockopt(fd, protocol->level, IPT_SO_GET_INFO, &info, &size));
 	if (r < 0 || info.size > inquiry->size_max)
 		return r ?: -E2BIG;
+	/* An empty table has a policy for each hook, and an end mark. */
+	if (!with_policies && info.num_entries == __builtin_popcount(info.valid_hooks) + 1U)
+		return 0;
 	size = sizeof(*table) + info.size;
 	table = calloc(1, size);
 	if (!table)
@@ -88,12 +91,13 @@ static int read_family(const struct inquiry *inquiry, struct legacy *legacy, int
 	struct legacy_family *state = &legacy->families[index];
 	const struct protocol *protocol = &protocols[index];
 	int listed, r = 0;
+	bool hurried;
 
-	if (*inquiry->unloaded & 1U << index)
+	if (inquiry->query->unloaded & 1U << index)
 		return 0;
 	/* The module's file appears in all namespaces at once. */
 	if (!state->is_open && access(protocol->our_names, F_OK) < 0) {
-		*inquiry->unloaded |= (errno == ENOENT) << index;
+		inquiry->query->unloaded |= (errno == ENOENT) << index;
 		return errno == ENOENT ? 0 : checked(-1);
 	}
 	if (!state->is_open) {
@@ -109,9 +113,15 @@ static int read_family(const struct inquiry *inquiry, struct legacy *legacy, int
 					 (struct netns_order){ protocol->family, SOCK_DGRAM });
 	if (listed <= 0 || state->socket < 0)
 		return listed <= 0 ? listed : state->socket;
-	for (size_t i = 0; i < ARRAY_SIZE(tables) && r == 0; i++) {
+	/* Reading every table is slow, so rare places for a restriction are tried once a second. */
+	hurried = state->names < 0 && !inquiry->query->is_suspicious && !legacy->has_rules &&
+		  time_now() < state->clean_until;
+	if (!hurried)
+		state->clean_until = time_now() + SEC;
+	for (size_t i = 0; i < ARRAY_SIZE(tables) - hurried && r == 0; i++) {
 		if (listed & 1 << i)
-			r = read_table(inquiry, state->socket, protocol, tables[i]);
+			r = read_table(inquiry, state->socket, protocol, tables[i],
+				       !hurried || i == 0);
 		if (r == -ENOENT) {
 			state->missing |= 1U << i;
 			r = 0;
@@ -120,31 +130,32 @@ static int read_family(const struct inquiry *inquiry, struct legacy *legacy, int
 	return r;
 }
 
-static int read_families(const struct inquiry *inquiry, struct legacy *legacy, int family)
+static int read_families(const struct inquiry *inquiry, struct legacy *legacy)
 {
+	int r = read_family(inquiry, legacy, 0);
+
 	/* An AF_INET6 socket can reach both families. */
-	return read_family(inquiry, legacy, 0)
-		       ?: family == AF_INET6 ? read_family(inquiry, legacy, 1)
-					     : 0;
+	return r == 0 && inquiry->query->family == AF_INET6 ? read_family(inquiry, legacy, 1) : r;
 }
 
-int legacy_in_use(struct legacy *legacy, int netns, int family, unsigned int *unloaded)
+int legacy_in_use(struct legacy *legacy, int netns, struct legacy_query *query)
 {
 	struct ruleset ruleset = { 0 };
-	int r = read_families(&(struct inquiry){ netns, EMPTY_SIZE_MAX, &ruleset, unloaded },
-			      legacy, family);
+	int r = read_families(&(struct inquiry){ netns, EMPTY_SIZE_MAX, &ruleset, query }, legacy);
 
 	if (r == -E2BIG || r == -EINTR || ruleset.filters)
 		r = 1;
 	ruleset_clear(&ruleset);
+	if (r > 0 || query->family == AF_INET6)
+		legacy->has_rules = r > 0;
 	return r;
 }
 
 int legacy_load(struct legacy *legacy, int netns, struct ruleset *ruleset)
 {
-	return read_families(
-		&(struct inquiry){ netns, SIZE_MAX_READ, ruleset, &(unsigned int){ 0 } }, legacy,
-		AF_INET6);
+	struct legacy_query query = { AF_INET6, .is_suspicious = true };
+
+	return read_families(&(struct inquiry){ netns, SIZE_MAX_READ, ruleset, &query }, legacy);
 }
 
 bool legacy_is_change(int level, int name)

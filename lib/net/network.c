@@ -14,7 +14,7 @@
 #define SETTLE_TIME (30 * MSEC)
 #define DELAYS_MAX 4
 
-static void upset(struct network *network)
+void network_upset(struct network *network)
 {
 	network->upset = network->restless = true;
 	timer_start(network->loop, &network->settle, SETTLE_TIME);
@@ -30,7 +30,7 @@ static void take_notices(struct network *network)
 		count = epoll_wait(network->notices, events, ARRAY_SIZE(events), 0);
 		for (int i = 0; i < count; i++)
 			if (view_drain(events[i].data.ptr))
-				upset(network);
+				network_upset(network);
 		if (count > 0) {
 			network->generation++;
 			timer_start(network->loop, &network->settle, SETTLE_TIME);
@@ -119,7 +119,7 @@ static void on_settled(struct timer *timer)
 
 static void on_expected(struct timer *timer)
 {
-	upset(container_of(timer, struct network, expected));
+	network_upset(container_of(timer, struct network, expected));
 }
 
 /* The call has yet to run, and may be slow to. */
@@ -127,14 +127,15 @@ void network_expect_change(struct network *network)
 {
 	if (!network->own || network->is_host)
 		return;
-	upset(network);
+	network->uses_legacy = true;
+	network_upset(network);
 	timer_stop(&network->expected);
 	timer_start(network->loop, &network->expected, SEC);
 }
 
 static void on_silence(struct silence *silence)
 {
-	upset(container_of(silence, struct network, silence));
+	network_upset(container_of(silence, struct network, silence));
 }
 
 static void drop_view(struct network *network, struct view *view)

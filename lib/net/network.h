@@ -41,11 +41,12 @@ struct network {
 	struct tracking tracking;
 	struct silence silence;
 
-	uint64_t shared; /* the reading of @own that @address is from */
-	uint64_t epoch;	 /* counts the calls of @changed, from 1 */
-	bool asked;	 /* a host socket may have been handed out since the last of those */
-	bool upset;	 /* one is due */
-	bool restless;	 /* there has been a further change since @settle was started */
+	uint64_t shared;  /* the reading of @own that @address is from */
+	uint64_t epoch;	  /* counts the calls of @changed, from 1 */
+	bool asked;	  /* a host socket may have been handed out since the last of those */
+	bool upset;	  /* one is due */
+	bool uses_legacy; /* the container has been seen to replace a table of legacy iptables */
+	bool restless;	  /* there has been a further change since @settle was started */
 	int delays;
 	struct watch notified;
 	struct timer settle, tidy, expected;
@@ -85,8 +86,8 @@ int network_refresh(struct network *network, struct view *view);
 struct answer network_ask(struct network *network, struct view *view, const struct endpoint *to,
 			  int fd, int family);
 
-/* The same for the container and a client of a published port, which may be the host itself. */
-struct answer network_ask_client(struct network *network, const struct endpoint *client);
+/* The same for the container and a client, which may be the host itself, on the host socket @fd. */
+struct answer network_ask_client(struct network *network, const struct endpoint *client, int fd);
 
 /* Whether @view may have host sockets at all. */
 enum b4ns_reason network_restriction(struct network *network, struct view *view);
@@ -110,6 +111,9 @@ struct connection {
 /* Whether it may go on. It does if we cannot tell for lack of resources. */
 bool network_still_carries(struct network *network, struct view *view,
 			   const struct connection *connection);
+
+/* Has @changed called, once things have settled. */
+void network_upset(struct network *network);
 
 /* Legacy iptables is about to change, of which no notice will come. */
 void network_expect_change(struct network *network);

@@ -1,23 +1,35 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/scout.h"
 
+#include <linux/sock_diag.h>
+
 #include "base/proc.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
 
-/* A @hops of -1 is the default. */
-static int send_within(const struct errand *errand, bool sealed, int hops)
+/* An option about the hop limit, for each family. */
+struct limit {
+	int names[2], value;
+};
+
+/* The SYN dies at the first router. */
+static const struct limit nearby = { { IP_TTL, IPV6_UNICAST_HOPS }, 1 };
+
+/* The kernel drops the answer, and counts that, so the scout can wait for as long as it likes. */
+static const struct limit deaf = { { IP_MINTTL, IPV6_MINHOPCOUNT }, 255 };
+
+static int set_out(const struct errand *errand, bool sealed, const struct limit *limit)
 {
 	int family = ip_family(&errand->to.ip), r;
 	scoped_fd fd = checked(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 
 	if (fd < 0)
 		return fd;
-	/* A client with this option delays the handshake's last ACK, to send it with its data. */
+	/* A client with this option holds back the handshake's last ACK, for a fifth of a second. */
 	r = socket_set(fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, 1);
 	r = r
-		    ?: family == AF_INET ? socket_set(fd, IPPROTO_IP, IP_TTL, hops)
-					 : socket_set(fd, IPPROTO_IPV6, IPV6_UNICAST_HOPS, hops);
+		    ?: socket_set(fd, family == AF_INET ? IPPROTO_IP : IPPROTO_IPV6,
+				  limit->names[family_index(family)], limit->value);
 	if (sealed)
 		r = r ?: seal_apply(fd, errand->device);
 	if (!ip_is_any(&errand->source))
@@ -31,21 +43,21 @@ static int send_within(const struct errand *errand, bool sealed, int hops)
 
 int scout_send(const struct errand *errand, bool sealed)
 {
-	return send_within(errand, sealed, -1);
+	return set_out(errand, sealed, &deaf);
 }
 
 bool scout_is_answered(int fd)
 {
-	return socket_tcp_state(fd) != TCP_SYN_SENT;
+	uint32_t memory[SK_MEMINFO_VARS] = { 0 };
+
+	getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){ sizeof(memory) });
+	return memory[SK_MEMINFO_DROPS] > 0 || socket_tcp_state(fd) != TCP_SYN_SENT;
 }
 
-/*
- * The kernel delivers a packet for this machine, and the reply, before connect(2) returns. Any
- * other SYN dies at the first router. Returns the socket's state.
- */
+/* A packet for this machine, and its reply, are delivered before connect(2) returns. */
 static int try_nearby(const struct errand *errand, bool sealed)
 {
-	int fd = send_within(errand, sealed, 1), state = fd < 0 ? fd : socket_tcp_state(fd);
+	int fd = set_out(errand, sealed, &nearby), state = fd < 0 ? fd : socket_tcp_state(fd);
 
 	socket_abort(&fd);
 	return state;

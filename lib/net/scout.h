@@ -3,7 +3,7 @@
 
 /*
  * Only the host's root can read its netfilter rules, and no route shows how replies come back. So
- * we try: a scout is a connection that holds back its last ACK, which no server's accept(2) sees.
+ * we try: a scout is a connection that never completes, so no server's accept(2) sees it.
  */
 
 #include "base/address.h"

@@ -108,11 +108,9 @@ static bool advance(struct silence *silence)
 
 	if (scout_is_answered(trial->sealed))
 		return false;
-	/* It must go before its delayed ACK does, which is a fifth of a second after the answer. */
-	if (trial->plain >= 0 && scout_is_answered(trial->plain))
-		socket_abort(&trial->plain);
-	if (trial->plain >= 0)
+	if (trial->plain >= 0 && !scout_is_answered(trial->plain))
 		return ++trial->ticks < TICKS_MAX;
+	socket_abort(&trial->plain);
 	if (trial->lead++ < LEAD)
 		return true;
 	end_round(trial);
@@ -136,7 +134,7 @@ static void on_timer(struct timer *timer)
 	}
 	end_round(trial);
 	if (find_unanswered(silence) && start_round(trial)) {
-		timer_start(silence->loop, timer, TICK / 10);
+		timer_start(silence->loop, timer, TICK / 2);
 		return;
 	}
 	end_round(trial);
@@ -149,7 +147,7 @@ void silence_watch(struct silence *silence, const struct errand *errand, int64_t
 	if (!silence->dialled && !(silence->dialled = calloc(DIALLED, sizeof(*errand))))
 		return;
 	*slot_of(silence, &errand->to) = *errand;
-	silence->watch_until = MAX(silence->watch_until, until + LOOK_TIME);
+	silence->watch_until = MAX(silence->watch_until, until + 2 * LOOK_TIME);
 	timer_start(silence->loop, &silence->timer, LOOK_TIME);
 }
 

@@ -321,5 +321,14 @@ int survey_take(struct network *network, struct view *view, const struct journey
 		 facts->n_hops < HOPS_MAX);
 	if (r < 0 || hop->next != NEXT_STACK)
 		return r;
-	return host_route_find(network->host, to, ip_is_any(source) ? NULL : source, &facts->host);
+	if (!facts->hops[0].has_default) {
+		struct route_query far = { .to.ip = network_far_away(ip_family(&to->ip)) };
+		struct route route;
+
+		r = route_look_up(network->host->rtnl, &far, &route);
+		facts->host_lacks_default = route.type == ROUTE_NONE;
+	}
+	return r
+		       ?: host_route_find(network->host, to, ip_is_any(source) ? NULL : source,
+					  &facts->host);
 }

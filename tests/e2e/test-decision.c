@@ -205,6 +205,14 @@ SCENARIO(uplink_that_is_down_leads_nowhere, .on = NETWORKS)
 	assert_int_equal(assert_slow(FAR4, B4NS_REASON_NO_ROUTE), ENETUNREACH);
 }
 
+SCENARIO(default_route_is_needed_only_if_the_host_has_one, .on = PASTA, .changes_host = true)
+{
+	shell_at(CONTAINER, "ip route delete default; ip -6 route flush default");
+	assert_dials_slowly(tcp_socket(AF_INET), NEAR4, B4NS_REASON_RESTRICTED);
+	shell_at(HOST, "ip route delete default");
+	assert_dials_fast(NEAR4);
+}
+
 SCENARIO(route_through_a_vpn_stays, .on = NETWORKS)
 {
 	assert_dials_fast(FAR4);
@@ -335,7 +343,8 @@ static void list_legacy_tables(void)
 			    "ip6tables-legacy -t $t -nL; done >/dev/null; iptables-legacy -N idle");
 	assert_dials_fast(FAR4);
 	assert_dials_fast(FAR6);
-	shell_at(CONTAINER, "iptables-legacy -t raw -P OUTPUT DROP");
+	setenv("XTABLES_LOCKFILE", "/dev/null", 1);
+	shell("iptables-legacy -t raw -P OUTPUT DROP");
 	assert_slow(FAR4, B4NS_REASON_FIREWALL);
 	shell_at(CONTAINER, "iptables-legacy -t raw -P OUTPUT ACCEPT");
 	assert_dials_fast(FAR4);

@@ -58,8 +58,7 @@ SCENARIO(hosts_redirect_is_followed, .on = SLIRP | BRIDGE | PLAIN, .changes_host
 }
 
 /* As a rootful Docker publishes a port. */
-SCENARIO(hosts_dnat_to_another_device_is_followed, .on = SLIRP | PLAIN, .changes_host = true,
-	 .publish = WEB)
+SCENARIO(hosts_dnat_to_another_device_is_followed, .on = SLIRP | PLAIN, .changes_host = true)
 {
 	int fd;
 
@@ -131,6 +130,22 @@ SCENARIO(wg_quicks_rules_leave_the_lan_fast, .changes_host = true, .publish = WE
 	dial_and_see(FAR6, VPN6);
 }
 
+/* The usual way to keep a server reachable at its public address while it uses a VPN. */
+SCENARIO(client_is_answered_as_the_rule_for_its_servers_address_says, .changes_host = true,
+	 .publish = WEB)
+{
+	struct pair pair = { socket_at(REMOTE, AF_INET, SOCK_STREAM) };
+	int listener = web_listener();
+
+	add_second_link();
+	shell_at(HOST, "ip rule add from " VPN4 " table 7");
+	ok(bind_to(pair.client, FAR4, 0));
+	ok(connect_unseen(pair.client, VPN4, WEB_OUTSIDE));
+	pair.server = ok(accept(listener, NULL, NULL));
+	assert_switched(pair.server);
+	assert_joined(pair.client, pair.server);
+}
+
 static void add_tunnel(enum place place, int own)
 {
 	shell_at(place,
@@ -183,12 +198,15 @@ SCENARIO(server_that_is_slow_to_answer_is_waited_for, .changes_host = true)
 	int fd = tcp_socket(AF_INET);
 
 	add_second_link();
-	shell_at(REMOTE, "iptables-nft -A INPUT -p tcp --dport 7000 -j DROP");
+	shell_at(REMOTE, "nft 'table ip t { set seen { type inet_service; flags dynamic; }; "
+			 "chain c { type filter hook input priority 0; "
+			 "tcp dport 7000 add @seen { tcp sport } drop; }; }'");
 	set_nonblocking(fd);
 	assert_errno(connect_to(fd, FAR4, FAR_PORT), EINPROGRESS);
 	/* The program's SYN and the two scouts'. */
-	shell_at(HOST, "until [ $(ss -Htn state syn-sent | wc -l) = 3 ]; do sleep 0.05; done");
-	shell_at(REMOTE, "nft flush ruleset");
+	shell_at(REMOTE,
+		 "until nft list set ip t seen | grep -q 'elements.*,.*,'; do sleep 0.05; done\n"
+		 "nft flush ruleset");
 	wait_for(fd, POLLOUT);
 	assert_reaches_remote(fd);
 	assert_dials_fast(FAR4);

@@ -90,6 +90,16 @@ SCENARIO(rules_that_spare_open_connections_spare_them, .on = SLIRP | PLAIN)
 	}
 }
 
+SCENARIO(legacy_rule_from_outside_the_filter_counts_at_the_next_call)
+{
+	struct pair spared = open_to(NEAR4), doomed = open_to(FAR4);
+
+	shell_at(CONTAINER, "iptables-legacy -A OUTPUT -d " FAR4 " -j DROP");
+	dial(NEAR4, FAR_PORT);
+	assert_cut(doomed.client, doomed.server);
+	assert_joined(spared.client, spared.server);
+}
+
 static struct pair open_from(int listener, const char *ip)
 {
 	struct pair pair = { socket_at(REMOTE, AF_INET, SOCK_STREAM) };
@@ -189,13 +199,13 @@ SCENARIO(connection_ends_with_its_device, .changes_host = true)
 
 SCENARIO(connection_waits_for_the_hosts_link_to_come_back, .changes_host = true)
 {
-	struct pair spared = open_to(FAR4), doomed;
+	struct pair spared = open_to(NEAR4), doomed;
 
 	add_vpn();
 	doomed = open_to("203.0.113.2");
 	shell_at(HOST, "ip link set eth0 down; ip route add prohibit 203.0.113.2");
 	assert_cut(doomed.client, doomed.server);
-	shell_at(HOST, "printf 'link set eth0 up\\nroute add default via " NEAR4 "' | ip -batch -");
+	shell_at(HOST, "ip link set eth0 up");
 	assert_joined(spared.client, spared.server);
 }
 

@@ -119,7 +119,8 @@ static void any_restriction_keeps_every_host_socket_out(void **state)
 	assert_decides(on_bridge, f.hops[0].firewall = true, FIREWALL);
 	assert_decides(on_slirp, f.hops[0].restricts = true, RESTRICTED);
 	assert_decides(on_slirp, f.hops[0].has_default = false, RESTRICTED);
-	assert_decides(on_pasta, f.hops[0].has_default = false, NONE);
+	assert_decides(on_pasta, f.hops[0].has_default = false, RESTRICTED);
+	assert_decides(on_pasta, f.hops[0].has_default = false; f.host_lacks_default = true, NONE);
 }
 
 static void namespace_in_the_middle_must_pass_the_connection_on(void **state)
