@@ -184,6 +184,7 @@ void client_delivered(struct client *client, int *far_end)
 {
 	doorbell_retire(client->service, &client->doorbell, far_end);
 	fd_drop(&client->fd);
+	network_handed_over(client->service->inbound->network, client->arrived);
 	client_free(client, B4NS_PATH_IN_SWITCHED, B4NS_REASON_NONE);
 }
 

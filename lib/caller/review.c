@@ -111,7 +111,9 @@ static void on_due(struct timer *timer)
 	struct callers *callers = review->callers;
 	int64_t start = time_now();
 
-	review->network->asked = review->found = false;
+	/* A socket that has been granted may not have arrived yet. */
+	review->found = review->network->asked;
+	review->network->asked = false;
 	if (proc_for_each_process(review_process, &round) < 0)
 		timer_start(callers->loop, timer, SEC);
 	review->not_before = start + (time_now() - start) * SHARE;

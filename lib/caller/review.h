@@ -14,7 +14,7 @@ struct review {
 	struct network *network;
 	struct timer timer;
 	int64_t not_before;
-	bool found; /* the container had a host socket last time */
+	bool found; /* the container had a host socket last time, or was about to */
 };
 
 /* For the network's callback. */

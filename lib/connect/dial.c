@@ -289,7 +289,7 @@ static bool may_redirect(struct outbound *outbound, struct view *view, const str
 	if (reason == B4NS_REASON_NONE)
 		return true;
 	if (reason != B4NS_REASON_ON_LINK && reason != B4NS_REASON_OTHER_NETWORK &&
-	    reason != B4NS_REASON_HOST_ROUTE && reason != B4NS_REASON_UPLINK_OPTIONS &&
+	    !reason_is_hosts(reason) && reason != B4NS_REASON_UPLINK_OPTIONS &&
 	    !(reason == B4NS_REASON_LOCAL && ip_is_link_local(&to->ip)))
 		return false;
 	return !subnets_contain(&outbound->network->settings.ignored, &to->ip) &&

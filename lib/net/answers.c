@@ -23,7 +23,8 @@ struct remembered {
 	uint64_t generation;
 	int64_t expiry;
 	struct answer answer;
-	bool scouted, traced, passes; /* learned on demand */
+	int64_t scouted_until;
+	bool traced, passes; /* learned on demand */
 	struct view *views[HOPS_MAX];
 };
 
@@ -65,7 +66,7 @@ static int ask_other_family(struct network *network, struct view *view, int fami
 }
 
 /* What no route shows: the host's NAT, and the way by which replies come back. */
-static enum b4ns_reason scout(struct network *network, struct remembered *entry)
+static enum b4ns_reason scout(struct network *network, struct remembered *entry, int64_t now)
 {
 	const struct endpoint *to = &entry->question.to;
 	int family = ip_family(&to->ip), r = 0;
@@ -75,15 +76,15 @@ static enum b4ns_reason scout(struct network *network, struct remembered *entry)
 
 	if (silence_covers(&network->silence, &to->ip, errand.device) ||
 	    silence_suspects(&network->silence, errand.device))
-		return B4NS_REASON_HOST_ROUTE;
-	if (entry->scouted)
+		return B4NS_REASON_ASYMMETRIC_ROUTE;
+	if (now < entry->scouted_until)
 		return B4NS_REASON_NONE;
 	tracks = host_tracks_connections(&network->tracking, family);
 	if (tracks && (r = scout_finds_diversion(&errand)) < 0)
 		return reason_of_error(r);
-	entry->scouted = true;
+	entry->scouted_until = now + SCOUT_LIFE;
 	if (r > 0)
-		return entry->answer.reason = B4NS_REASON_HOST_ROUTE;
+		return entry->answer.reason = B4NS_REASON_HOST_NAT;
 	if (tracks || devices_have_several_ways_in(&network->host->devices))
 		silence_watch(&network->silence, &errand, entry->expiry);
 	return B4NS_REASON_NONE;
@@ -97,13 +98,13 @@ static struct question question_of(struct view *view, const struct endpoint *to,
 	return (struct question){ view, *to, by_uid ? info.st_uid : (uid_t)-1 };
 }
 
-static int recall(struct network *network, const struct question *question, struct remembered **ret)
+static int recall(struct network *network, const struct question *question, int64_t now,
+		  struct remembered **ret)
 {
 	struct journey journey = { question->to,
 				   .uid = question->uid == (uid_t)-1 ? NULL : &question->uid };
 	enum b4ns_reason reason;
 	struct remembered *entry;
-	int64_t now = time_now();
 	struct survey survey;
 	int r;
 
@@ -138,6 +139,7 @@ struct answer network_ask(struct network *network, struct view *view, const stru
 			  int fd, int family)
 {
 	struct remembered *entry = NULL;
+	int64_t now = time_now();
 	struct question question;
 	struct answer answer;
 	int r;
@@ -147,19 +149,19 @@ struct answer network_ask(struct network *network, struct view *view, const stru
 					.source = ip_loopback(ip_family(&to->ip)) };
 	r = network_refresh(network, view);
 	question = question_of(view, to, fd);
-	r = r ?: recall(network, &question, &entry);
+	r = r ?: recall(network, &question, now, &entry);
 	if (r != 0)
 		return (struct answer){ reason_of_error(r), .source = ip_any(ip_family(&to->ip)) };
 
 	answer = entry->answer;
 	/* Some callers go on to ask the host about another source or address. */
-	if (!answer.reason || answer.reason == B4NS_REASON_HOST_ROUTE)
+	if (!answer.reason || reason_is_hosts(answer.reason))
 		answer.reason =
 			legacy_reason(network, entry->views, HOPS_MAX, family) ?: answer.reason;
 	if (!answer.reason && subnets_contain(&network->settings.ignored, &to->ip))
 		answer.reason = B4NS_REASON_IGNORED;
 	if (!answer.reason && fd >= 0)
-		answer.reason = scout(network, entry);
+		answer.reason = scout(network, entry, now);
 	return answer;
 }
 
@@ -177,7 +179,7 @@ struct answer network_ask_client(struct network *network, const struct endpoint 
 		answer = network_ask(network, own, &anywhere, -1, AF_INET);
 	else if (!by_source)
 		return answer;
-	if (answer.reason && answer.reason != B4NS_REASON_HOST_ROUTE)
+	if (answer.reason && !reason_is_hosts(answer.reason))
 		return answer;
 	if (subnets_contain(&network->settings.ignored, &client->ip))
 		return (struct answer){ B4NS_REASON_IGNORED };
@@ -219,7 +221,8 @@ bool network_passes(struct network *network, struct view *view, const struct end
 	struct remembered *entry = NULL;
 	struct survey survey;
 
-	if (network_refresh(network, view) < 0 || recall(network, &question, &entry) != 0)
+	if (network_refresh(network, view) < 0 ||
+	    recall(network, &question, time_now(), &entry) != 0)
 		return false;
 	if (!entry->traced && survey_take(network, view, &journey, &survey) == 0) {
 		entry->traced = entry->passes = true;

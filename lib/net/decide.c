@@ -18,9 +18,9 @@ enum b4ns_reason decide_host(const struct host_route *host)
 {
 	bool routed = host->route == ROUTE_LOCAL || host->route == ROUTE_UNICAST;
 
-	if (!routed || host->device <= 0 || host->ambiguous || host->multipath || host->has_detour)
+	if (!routed || host->device <= 0 || host->ambiguous || host->multipath)
 		return B4NS_REASON_HOST_ROUTE;
-	return host->is_tunnel ? B4NS_REASON_HOST_ROUTE : B4NS_REASON_NONE;
+	return host->is_tunnel || host->has_detour ? B4NS_REASON_HOST_TUNNEL : B4NS_REASON_NONE;
 }
 
 /* pasta gives the container the host's own subnet, and passes it on. slirp4netns has its own. */

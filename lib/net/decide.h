@@ -53,6 +53,13 @@ enum b4ns_reason decide_restriction(const struct hop *first, bool default_route_
 
 enum b4ns_reason decide_host(const struct host_route *host);
 
+/* Whether only the host's way to the destination speaks against a host socket. */
+static inline bool reason_is_hosts(enum b4ns_reason reason)
+{
+	return reason == B4NS_REASON_HOST_ROUTE || reason == B4NS_REASON_HOST_TUNNEL ||
+	       reason == B4NS_REASON_HOST_NAT || reason == B4NS_REASON_ASYMMETRIC_ROUTE;
+}
+
 /*
  * Whether the container's own network would still carry a connection. With @may_be_nearby, the
  * peer's address is allowed to mean something else there: a sibling, say, or the container itself.

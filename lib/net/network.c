@@ -14,10 +14,23 @@
 #define SETTLE_TIME (30 * MSEC)
 #define DELAYS_MAX 4
 
-void network_upset(struct network *network)
+static void ask_for_review(struct network *network)
 {
 	network->upset = network->restless = true;
 	timer_start(network->loop, &network->settle, SETTLE_TIME);
+}
+
+void network_upset(struct network *network)
+{
+	network->upset_at = time_now();
+	ask_for_review(network);
+}
+
+void network_handed_over(struct network *network, int64_t asked_at)
+{
+	network->asked = true;
+	if (asked_at <= network->upset_at)
+		ask_for_review(network);
 }
 
 /* The kernel queues a notice before the call that makes the change returns. */

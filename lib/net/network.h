@@ -48,6 +48,7 @@ struct network {
 	bool uses_legacy; /* the container has been seen to replace a table of legacy iptables */
 	bool restless;	  /* there has been a further change since @settle was started */
 	int delays;
+	int64_t upset_at;
 	struct watch notified;
 	struct timer settle, tidy, expected;
 	struct spares spares[2][2]; /* by family, and TCP or UDP */
@@ -114,6 +115,9 @@ bool network_still_carries(struct network *network, struct view *view,
 
 /* Has @changed called, once things have settled. */
 void network_upset(struct network *network);
+
+/* A client has waited since @asked_at, and things may have changed meanwhile. */
+void network_handed_over(struct network *network, int64_t asked_at);
 
 /* Legacy iptables is about to change, of which no notice will come. */
 void network_expect_change(struct network *network);

@@ -105,6 +105,6 @@ bool host_tracks_connections(struct tracking *tracking, int family)
 		send_to_self(family);
 		r = has_tracked_connections();
 	}
-	tracking->stale_at[index] = now + SEC;
+	tracking->stale_at[index] = now + SCOUT_LIFE;
 	return tracking->tracks[index] = r != 0 && r != -ENOENT;
 }

@@ -8,6 +8,9 @@
 
 #include "base/address.h"
 
+/* How long what we learn holds: the host's rules send us no notice. */
+#define SCOUT_LIFE (250 * MSEC)
+
 struct errand {
 	struct endpoint to;
 	struct ip source; /* the wildcard, or the address to send from */

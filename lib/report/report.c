@@ -61,6 +61,9 @@ static const struct {
 	       "the host would send from another address than the container's"),
 	REASON(NODE_DECLINED, "node-declined",
 	       "the server's node left it to the overlay: a rule there may drop it, or nothing listens"),
+	REASON(HOST_TUNNEL, "host-tunnel",
+	       "the host sends it through a tunnel, or may do so by a packet mark"),
+	REASON(HOST_NAT, "host-nat", "a NAT rule of the host's leads it to another device"),
 	REASON(NODE_SILENT, "node-silent",
 	       "the server's node did not answer in time: is its --pod-port open?"),
 };

@@ -51,7 +51,7 @@ SCENARIO(hosts_redirect_is_followed, .on = SLIRP | BRIDGE | PLAIN, .changes_host
 
 		assert_joined(fd, accept_unseen(proxy, NULL));
 	}
-	assert_counted(OUT_SLOW, HOST_ROUTE, LENGTH(ips));
+	assert_counted(OUT_SLOW, HOST_NAT, LENGTH(ips));
 	assert_true(stays_quiet(proxy));
 	assert_dials_fast(FAR4);
 	assert_dials_fast(FAR6);
@@ -95,7 +95,7 @@ SCENARIO(vpn_that_is_chosen_by_mark_is_not_skirted, .on = SLIRP | PLAIN, .change
 		"oifname vpn masquerade; }; }'");
 	dial_and_see(FAR4, MAPPED VPN4);
 	dial_and_see(FAR6, VPN6);
-	assert_counted(OUT_SLOW, HOST_ROUTE, 2);
+	assert_counted(OUT_SLOW, HOST_TUNNEL, 2);
 }
 
 SCENARIO(client_whose_replies_may_be_marked_is_relayed, .changes_host = true, .publish = WEB)
@@ -103,7 +103,7 @@ SCENARIO(client_whose_replies_may_be_marked_is_relayed, .changes_host = true, .p
 	add_second_link();
 	shell_at(HOST, "ip rule add fwmark 7 table 7");
 	assert_not_switched(accept_client(web_listener(), REMOTE, HOST4).server);
-	assert_counted(IN_RELAYED, HOST_ROUTE, 1);
+	assert_counted(IN_RELAYED, HOST_TUNNEL, 1);
 }
 
 SCENARIO(tailscales_rules_leave_the_uplink_fast, .changes_host = true, .publish = WEB)
@@ -178,7 +178,7 @@ static void assert_works_at_the_second_try(const char *ip)
 	set_timeout(fd, SO_SNDTIMEO, patience_ms());
 	assert_int_equal(connect_to(fd, ip, FAR_PORT), -1);
 	assert_int_not_equal(errno, EINPROGRESS);
-	assert_dials_slowly(tcp_socket(family_of(ip)), ip, B4NS_REASON_HOST_ROUTE);
+	assert_dials_slowly(tcp_socket(family_of(ip)), ip, B4NS_REASON_ASYMMETRIC_ROUTE);
 }
 
 SCENARIO(replies_by_another_uplink_are_heard_at_the_second_try, .changes_host = true)
@@ -189,7 +189,7 @@ SCENARIO(replies_by_another_uplink_are_heard_at_the_second_try, .changes_host = 
 		 "ip address add 198.51.100.2 dev lo; sysctl -qw net.ipv4.conf.all.rp_filter=2");
 	assert_works_at_the_second_try(FAR4);
 	assert_works_at_the_second_try(FAR6);
-	assert_dials_slowly(tcp_socket(AF_INET), "198.51.100.2", B4NS_REASON_HOST_ROUTE);
+	assert_dials_slowly(tcp_socket(AF_INET), "198.51.100.2", B4NS_REASON_ASYMMETRIC_ROUTE);
 	assert_true(stays_quiet(far_listener));
 }
 

@@ -121,6 +121,18 @@ SCENARIO(ban_ends_the_banned_clients_connection, .on = NETWORKS, .publish = WEB)
 	assert_joined(spared.client, spared.server);
 }
 
+SCENARIO(ban_also_ends_a_client_that_was_waiting_to_be_accepted, .publish = WEB)
+{
+	int listener = web_listener(), client = web_client();
+	struct pair doomed;
+
+	wait_for(listener, POLLIN);
+	doomed = open_to(NEAR4);
+	shell("ip route add prohibit " NEAR4);
+	assert_cut(doomed.client, doomed.server);
+	assert_cut(ok(accept(listener, NULL, NULL)), client);
+}
+
 SCENARIO(client_on_the_host_outlasts_a_change, .on = NETWORKS, .publish = WEB)
 {
 	struct pair spared = accept_client(web_listener(), HOST, HOST4), doomed = open_to(FAR4);
@@ -134,7 +146,12 @@ SCENARIO(engines_new_rule_ends_what_it_stops, .on = BRIDGE)
 {
 	struct pair spared = open_to(NEAR4), doomed = open_to(FAR4);
 
-	shell_at(MIDDLE, "iptables-nft -A FORWARD -s " FAR4 " -j DROP");
+	shell_at(
+		MIDDLE,
+		"ip rule add fwmark 100 table 100\n"
+		"iptables-nft -t mangle -A PREROUTING -m connmark --mark 100 -j MARK --set-mark 100\n"
+		"iptables-nft -A FORWARD -p tcp --syn -j DROP\n"
+		"iptables-nft -A FORWARD -s " FAR4 " -j DROP");
 	assert_cut(doomed.client, doomed.server);
 	assert_joined(spared.client, spared.server);
 }

@@ -140,8 +140,8 @@ static void hosts_route_must_name_one_device(void **state)
 	assert_decides(on_slirp, f.host.device = 0, HOST_ROUTE);
 	assert_decides(on_slirp, f.host.ambiguous = true, HOST_ROUTE);
 	assert_decides(on_slirp, f.host.multipath = true, HOST_ROUTE);
-	assert_decides(on_slirp, f.host.has_detour = true, HOST_ROUTE);
-	assert_decides(on_slirp, f.host.is_tunnel = true, HOST_ROUTE);
+	assert_decides(on_slirp, f.host.has_detour = true, HOST_TUNNEL);
+	assert_decides(on_slirp, f.host.is_tunnel = true, HOST_TUNNEL);
 }
 
 static void set_of_subnets_agrees_with_a_plain_search(void **state)

@@ -331,8 +331,9 @@ enum passage ruleset_judge(const struct ruleset *ruleset, const struct transit *
 	if (transit->established) {
 		walk.endangered = false;
 		if (!state.reached)
-			state = (struct state){ true, .masqueraded = transit->in && transit->out &&
-								     transit->in != transit->out };
+			state = (struct state){ true, .known.connection = UINT32_MAX,
+						.masqueraded = transit->in && transit->out &&
+							       transit->in != transit->out };
 	}
 	masqueraded = state.masqueraded;
 	state = run_leg(&walk, LEG_LATER, run_leg(&walk, LEG_REPLY, state));

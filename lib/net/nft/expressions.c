@@ -242,20 +242,37 @@ static void on_range(struct reader *reader, const struct attributes *a)
 			  attribute_number(a->of[NFTA_RANGE_OP]) == NFT_RANGE_NEQ);
 }
 
-static void on_lookup(struct reader *reader, const struct attributes *a)
+static struct set *find_set(const struct reader *reader, const struct nlattr *name)
 {
 	const struct ruleset *ruleset = reader->rule->ruleset;
-	uint64_t id = name_id(reader->rule->table, attribute_string(a->of[NFTA_LOOKUP_SET]));
-	const struct nlattr *into = a->of[NFTA_LOOKUP_DREG];
-	size_t word = word_of(a->of[NFTA_LOOKUP_SREG]), index = ruleset->n_sets;
+	uint64_t id = name_id(reader->rule->table, attribute_string(name));
 
-	while (index > 0 && ruleset->sets[index - 1].id != id)
-		index--;
-	if (index-- == 0 || ruleset->sets[index].key_size == 0) {
+	for (size_t i = 0; i < ruleset->n_sets; i++)
+		if (ruleset->sets[i].id == id)
+			return &ruleset->sets[i];
+	return NULL;
+}
+
+static void on_dynset(struct reader *reader, const struct attributes *a)
+{
+	struct set *set = find_set(reader, a->of[NFTA_DYNSET_SET_NAME]);
+
+	if (set)
+		set->unknown = true;
+	rule_doubt(reader->rule);
+}
+
+static void on_lookup(struct reader *reader, const struct attributes *a)
+{
+	const struct set *set = find_set(reader, a->of[NFTA_LOOKUP_SET]);
+	const struct nlattr *into = a->of[NFTA_LOOKUP_DREG];
+	size_t word = word_of(a->of[NFTA_LOOKUP_SREG]);
+
+	if (!set || set->key_size == 0) {
 		rule_act(reader->rule, ACTION_DIVERT);
 		return;
 	}
-	for (size_t at = 0, size = ruleset->sets[index].key_size; at < size;) {
+	for (size_t at = 0, size = set->key_size; at < size;) {
 		struct operand part = reader->words[MIN(word + at / 4, WORDS)];
 
 		if (part.size == 0 || at + part.size > size)
@@ -266,7 +283,7 @@ static void on_lookup(struct reader *reader, const struct attributes *a)
 	rule_add(reader->rule,
 		 &(struct step){ STEP_LOOKUP,
 				 attribute_number(a->of[NFTA_LOOKUP_FLAGS]) & NFT_LOOKUP_F_INV,
-				 .set = index,
+				 .set = set - reader->rule->ruleset->sets,
 				 .dispatches = into && attribute_number(into) == NFT_REG_VERDICT });
 	if (into)
 		store(reader, into, (struct operand){ 0 });
@@ -361,7 +378,7 @@ static const struct {
 	{ "limit", on_unknown_test },
 	{ "quota", on_unknown_test },
 	{ "connlimit", on_unknown_test },
-	{ "dynset", on_unknown_test },
+	{ "dynset", on_dynset },
 	{ "objref", on_unknown_test },
 	{ "exthdr", on_unknown_test },
 	{ "rt", on_unknown_test },

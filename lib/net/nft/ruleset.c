@@ -7,6 +7,8 @@
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
 
+#define SETS_MAX 16384
+
 struct loader {
 	struct ruleset *ruleset;
 	struct mnl_socket *netfilter;
@@ -80,7 +82,7 @@ static int on_set(const struct nlmsghdr *message, void *userdata)
 	struct set *set;
 	uint32_t flags;
 
-	if (loader->n_names == RULES_MAX)
+	if (loader->n_names == SETS_MAX)
 		return -E2BIG;
 	attributes_of_message(&a, message, sizeof(struct nfgenmsg));
 	name = ARRAY_APPEND(loader->names, loader->n_names);
@@ -91,7 +93,7 @@ static int on_set(const struct nlmsghdr *message, void *userdata)
 	if (!name || !set)
 		return -ENOMEM;
 	flags = attribute_number(a.of[NFTA_SET_FLAGS]);
-	/* Packets add to such a set, with no notice. An element's own rate limit can veto a match. */
+	/* Packets add to such a set, with no notice. */
 	set->unknown |= flags & NFT_SET_EVAL;
 	name->family = family_of(message);
 	name->has_intervals = flags & NFT_SET_INTERVAL;
