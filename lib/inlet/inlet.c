@@ -159,7 +159,7 @@ static bool has_rules(struct inlet *inlet)
 	if (epoll < 0 || netns < 0 || view_new(&netns, epoll, &view) < 0)
 		return true;
 	found = view_refresh(view) < 0 || survey_restrictions(view).firewall ||
-		legacy_in_use(&view->legacy, view->netns, AF_INET6, &(unsigned int){ 0 });
+		legacy_in_use(&view->legacy, view->netns, &(struct legacy_query){ AF_INET6 });
 	view_free(view);
 	return found;
 }

@@ -43,15 +43,14 @@ static const struct group slirp_options[] = {
 /* The same, up to the releases that have --conf-path and --chroot-fallback. */
 static const struct group pasta_options[] = {
 	{ HARMLESS, "dqfel:c:F:I:p:P:m:a:n:M:g:i:D:S:H:t:u:T:U:",
-	  "debug trace quiet foreground stderr log-file: log-size: stats: conf-path: fd: ns-ifname: "
+	  "runas: debug trace quiet foreground stderr log-file: log-size: stats: conf-path: fd: ns-ifname: "
 	  "pcap: pid: mtu: address: netmask: mac-addr: ns-mac-addr: gateway: interface: dns: "
 	  "dns-host: search: hostname: fqdn: dhcp-dns dhcp-search no-udp no-icmp no-dhcp no-dhcpv6 "
 	  "no-ndp no-ra no-splice freebind tcp-ports: udp-ports: tcp-ns: udp-ns: userns: netns-only "
 	  "no-netns-quit config-net no-copy-routes no-copy-addrs host-lo-to-ns-lo chroot-fallback" },
 	{ NO_IPV4, "6", "ipv6-only outbound-if4:" },
 	{ NO_IPV6, "4", "ipv4-only outbound-if6:" },
-	/* The host's rules would treat another user's sockets differently. */
-	{ NO_TCP, "", "no-tcp splice-only runas:" },
+	{ NO_TCP, "", "no-tcp splice-only" },
 	{ SOURCE, "o:", "outbound:" },
 	{ TRANSLATED, "", "dns-forward: map-guest-addr: map-host-loopback:" },
 	{ KEEPS_GATEWAY, "", "no-map-gw" },

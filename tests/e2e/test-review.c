@@ -203,27 +203,24 @@ SCENARIO(vpn_that_comes_up_on_the_host_is_not_skirted, .on = SLIRP | PASTA, .cha
 	assert_cut(v6.client, v6.server);
 }
 
-SCENARIO(connection_ends_with_its_device, .changes_host = true)
-{
-	struct pair spared = open_to(FAR4), doomed;
-
-	add_vpn();
-	doomed = open_to("203.0.113.2");
-	shell_at(HOST, "ip link delete vpn");
-	assert_cut(doomed.client, doomed.server);
-	assert_joined(spared.client, spared.server);
-}
-
-SCENARIO(connection_waits_for_the_hosts_link_to_come_back, .changes_host = true)
+SCENARIO(connection_ends_with_the_hosts_device_but_waits_for_its_link, .changes_host = true)
 {
 	struct pair spared = open_to(NEAR4), doomed;
 
 	add_vpn();
 	doomed = open_to("203.0.113.2");
-	shell_at(HOST, "ip link set eth0 down; ip route add prohibit 203.0.113.2");
+	shell_at(HOST, "ip link set eth0 down; ip link delete vpn");
 	assert_cut(doomed.client, doomed.server);
 	shell_at(HOST, "ip link set eth0 up");
 	assert_joined(spared.client, spared.server);
+}
+
+SCENARIO(hosts_kill_switch_ends_a_connection, .changes_host = true)
+{
+	struct pair doomed = open_to(NEAR4);
+
+	shell_at(HOST, "ip rule add to " NEAR4 " unreachable");
+	assert_cut(doomed.client, doomed.server);
 }
 
 /* Makes this process a pod, behind the container's own namespace. */

@@ -54,7 +54,7 @@ static void abbreviated_options_count(void **state)
 	assert_carries(STACK_PASTA, "--no-tc 42", "");
 	assert_carries(STACK_PASTA, "--ipv4 42", "4");
 	assert_carries(STACK_PASTA, "--ipv6-o 42", "6");
-	assert_carries(STACK_PASTA, "--config --fore --no-map 42", "46");
+	assert_carries(STACK_PASTA, "--config --fore --run 0:0 --no-map 42", "46");
 	assert_false(stack.maps_gateway);
 	read_line(STACK_PASTA, "--dns-f 198.51.100.53 --map-h=198.51.100.54 --map-g none");
 	assert_int_equal(stack.n_special, 2);
