@@ -37,7 +37,9 @@ static void become(const char *context)
 	}
 SUPERVISOR(user)
 SUPERVISOR(service)
+SUPERVISOR(aloof)
 SUPERVISOR(humble)
+SUPERVISOR(blind)
 
 static void assert_context(int fd, const char *expected)
 {
@@ -81,16 +83,31 @@ static int serve_a_client(int listener)
 	return server;
 }
 
-static void assert_serves_udp(bool switched)
+static void assert_relays(int listener)
+{
+	int inside, server;
+
+	for (int i = 0; i < 3; i++)
+		assert_not_switched(serve_a_client(listener));
+	assert_counted(IN_SWITCHED, NONE, 0);
+
+	inside = dial_from(CONTAINER, "127.0.0.1", WEB_INSIDE);
+	server = ok(accept(listener, NULL, NULL));
+	assert_joined(inside, server);
+}
+
+static void assert_serves_udp(void)
 {
 	int server = ok(socket(AF_INET, SOCK_DGRAM, 0));
 	int client = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
+	struct address peer = { .length = sizeof(peer.in6) };
 
 	ok(bind_to(server, "0.0.0.0", WEB_INSIDE));
-	assert_int_equal(is_host_socket(server), switched);
 	ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
 	send_text(client, "datagram");
-	assert_receives(server, "datagram");
+	wait_for(server, POLLIN);
+	assert_int_equal(recvfrom(server, NULL, 0, MSG_TRUNC, &peer.any, &peer.length), 8);
+	assert_string_equal(ip_of(peer), NEAR4);
 }
 
 SCENARIO(confined_program_is_switched_both_ways, .prepare = as_user, .publish = WEB)
@@ -161,7 +178,27 @@ SCENARIO(direct_mode_is_switched, DIRECT, .prepare = as_service, .publish = WEB 
 	listener = web_listener();
 	assert_switched(listener);
 	assert_switched(serve_a_client(listener));
-	assert_serves_udp(true);
+	assert_serves_udp();
+}
+
+/* The container may not connect to its own port 80, so a doorbell must not have its context. */
+SCENARIO(system_unit_switches_out_and_relays_in, .prepare = as_service, .publish = WEB)
+{
+	int listener;
+
+	become(CONFINED);
+	assert_dials_fast(FAR4);
+	listener = web_listener();
+	assert_relays(listener);
+	assert_counted(IN_RELAYED, NO_ACCESS, 3);
+	assert_dials_fast(FAR4);
+}
+
+SCENARIO(supervisor_whose_descriptors_are_refused_relays, .prepare = as_aloof, .publish = WEB)
+{
+	become(CONFINED);
+	assert_dials_slowly(tcp_socket(AF_INET), FAR4, B4NS_REASON_NO_ACCESS);
+	assert_relays(web_listener());
 }
 
 SCENARIO(supervisor_that_may_not_label_takes_the_slow_path, .prepare = as_humble, .publish = WEB,
@@ -174,6 +211,28 @@ SCENARIO(supervisor_that_may_not_label_takes_the_slow_path, .prepare = as_humble
 	assert_redirects_work(false);
 }
 
+SCENARIO(supervisor_that_may_not_label_relays_in_direct_mode, DIRECT, .prepare = as_humble,
+	 .publish = WEB "," WEB "/udp")
+{
+	become(CONFINED);
+	assert_relays(web_listener());
+	assert_serves_udp();
+	assert_counted(BIND_SLOW, NO_ACCESS, 1);
+}
+
+static void assert_all_is_slow_or_relayed(void)
+{
+	assert_dials_slowly(tcp_socket(AF_INET), FAR4, B4NS_REASON_NO_ACCESS);
+	assert_relays(web_listener());
+	assert_serves_udp();
+}
+
+SCENARIO(supervisor_that_may_not_trace_relays, .prepare = as_blind, .publish = WEB "," WEB "/udp")
+{
+	become(CONFINED);
+	assert_all_is_slow_or_relayed();
+}
+
 #define YAMA(scope) \
 	static void yama_##scope(void) \
 	{ \
@@ -181,6 +240,7 @@ SCENARIO(supervisor_that_may_not_label_takes_the_slow_path, .prepare = as_humble
 	}
 YAMA(1)
 YAMA(2)
+YAMA(3)
 
 SCENARIO(yama_1_leaves_all_switched, .prepare = yama_1, .publish = WEB)
 {
@@ -192,4 +252,29 @@ SCENARIO(yama_2_leaves_all_switched, .on = SLIRP | PASTA, .prepare = yama_2, .pu
 {
 	assert_dials_fast(FAR4);
 	assert_switched(serve_a_client(web_listener()));
+}
+
+/* These come last: only a reboot lowers a scope of 3. */
+SCENARIO(yama_3_leaves_ports_relayed, .prepare = yama_3, .publish = WEB "," WEB "/udp")
+{
+	assert_all_is_slow_or_relayed();
+}
+
+SCENARIO(yama_3_leaves_direct_ports_relayed, DIRECT, .prepare = yama_3,
+	 .publish = WEB "," WEB "/udp")
+{
+	assert_all_is_slow_or_relayed();
+}
+
+static void share_port(struct embedder *self)
+{
+	ok(b4ns_publish_add(self->ctx, NULL, WEB, NULL));
+}
+
+SCENARIO(yama_3_leaves_shared_ports_relayed, .prepare = yama_3, .set_up = share_port)
+{
+	int listener = web_listener(), client = socket_at(REMOTE, AF_INET, SOCK_STREAM);
+
+	eventually(connect_unseen(client, HOST4, WEB_OUTSIDE) == 0);
+	assert_joined(client, ok(accept(listener, NULL, NULL)));
 }
