@@ -2,7 +2,6 @@
 #include "socket/options.h"
 
 #include <linux/sock_diag.h>
-#include <netinet/udp.h>
 
 #include "socket/socket.h"
 
@@ -46,69 +45,60 @@ struct option_baseline {
 
 #define UNSUPPORTED UINT8_MAX
 #define STREAM (USE_TCP | USE_INHERITED)
-#define ALL (STREAM | USE_UDP)
 
 /* In the order in which they are set: IP_TOS also sets SO_PRIORITY. */
 static const struct option table[] = {
-	{ SOL_SOCKET, SO_MEMINFO, ALL, MEMORY },
-	{ SOL_SOCKET, SO_BINDTOIFINDEX, USE_TCP | USE_UDP, FOREIGN },
-	{ SOL_SOCKET, SO_MARK, ALL, FOREIGN },
-	{ SOL_SOCKET, SO_DONTROUTE, ALL, FOREIGN },
-	{ IPPROTO_IP, IP_OPTIONS, ALL, FOREIGN },
-	{ IPPROTO_IP, IP_TRANSPARENT, USE_TCP | USE_UDP, FOREIGN },
+	{ SOL_SOCKET, SO_MEMINFO, STREAM, MEMORY },
+	{ SOL_SOCKET, SO_BINDTOIFINDEX, USE_TCP, FOREIGN },
+	{ SOL_SOCKET, SO_MARK, STREAM, FOREIGN },
+	{ SOL_SOCKET, SO_DONTROUTE, STREAM, FOREIGN },
+	{ IPPROTO_IP, IP_OPTIONS, STREAM, FOREIGN },
+	{ IPPROTO_IP, IP_TRANSPARENT, USE_TCP, FOREIGN },
 	{ IPPROTO_IP, IP_LOCAL_PORT_RANGE, USE_TCP, FOREIGN },
 	{ IPPROTO_TCP, TCP_REPAIR, USE_TCP, FOREIGN },
 
-	{ IPPROTO_IP, IP_TOS, ALL },
-	{ IPPROTO_IP, IP_TTL, ALL },
+	{ IPPROTO_IP, IP_TOS, STREAM },
+	{ IPPROTO_IP, IP_TTL, STREAM },
 	{ IPPROTO_IP, IP_MINTTL, STREAM },
-	{ IPPROTO_IP, IP_MTU_DISCOVER, ALL },
-	{ IPPROTO_IP, IP_RECVERR, ALL },
-	{ IPPROTO_IP, IP_FREEBIND, USE_TCP | USE_UDP },
+	{ IPPROTO_IP, IP_MTU_DISCOVER, STREAM },
+	{ IPPROTO_IP, IP_RECVERR, STREAM },
+	{ IPPROTO_IP, IP_FREEBIND, USE_TCP },
 	{ IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, USE_TCP },
-	{ IPPROTO_IP, IP_PKTINFO, USE_UDP },
-	{ IPPROTO_IP, IP_RECVTOS, USE_UDP },
-	{ IPPROTO_IP, IP_RECVTTL, USE_UDP },
-	{ IPPROTO_IP, IP_RECVORIGDSTADDR, USE_UDP },
 
-	{ IPPROTO_IPV6, IPV6_V6ONLY, USE_TCP | USE_UDP },
-	{ IPPROTO_IPV6, IPV6_TCLASS, USE_TCP | USE_UDP },
-	{ IPPROTO_IPV6, IPV6_UNICAST_HOPS, USE_TCP | USE_UDP },
+	{ IPPROTO_IPV6, IPV6_V6ONLY, USE_TCP },
+	{ IPPROTO_IPV6, IPV6_TCLASS, USE_TCP },
+	{ IPPROTO_IPV6, IPV6_UNICAST_HOPS, USE_TCP },
 	{ IPPROTO_IPV6, IPV6_MINHOPCOUNT, USE_TCP },
-	{ IPPROTO_IPV6, IPV6_MTU_DISCOVER, USE_TCP | USE_UDP },
-	{ IPPROTO_IPV6, IPV6_RECVERR, USE_TCP | USE_UDP },
-	{ IPPROTO_IPV6, IPV6_DONTFRAG, USE_TCP | USE_UDP },
+	{ IPPROTO_IPV6, IPV6_MTU_DISCOVER, USE_TCP },
+	{ IPPROTO_IPV6, IPV6_RECVERR, USE_TCP },
+	{ IPPROTO_IPV6, IPV6_DONTFRAG, USE_TCP },
 	{ IPPROTO_IPV6, IPV6_ADDR_PREFERENCES, USE_TCP },
-	{ IPPROTO_IPV6, IPV6_FLOWINFO_SEND, USE_TCP | USE_UDP, FOREIGN },
-	{ IPPROTO_IPV6, IPV6_RECVPKTINFO, USE_UDP },
-	{ IPPROTO_IPV6, IPV6_RECVTCLASS, USE_UDP },
-	{ IPPROTO_IPV6, IPV6_RECVHOPLIMIT, USE_UDP },
+	{ IPPROTO_IPV6, IPV6_FLOWINFO_SEND, USE_TCP, FOREIGN },
 
-	{ SOL_SOCKET, SO_BUF_LOCK, ALL, BUFFER_LOCK },
-	{ SOL_SOCKET, SO_SNDBUF, ALL, BUFFER },
-	{ SOL_SOCKET, SO_RCVBUF, ALL, BUFFER },
+	{ SOL_SOCKET, SO_BUF_LOCK, STREAM, BUFFER_LOCK },
+	{ SOL_SOCKET, SO_SNDBUF, STREAM, BUFFER },
+	{ SOL_SOCKET, SO_RCVBUF, STREAM, BUFFER },
 	/* Connections keep the host listener's SO_REUSEADDR, or TIME_WAIT would block a restart. */
-	{ SOL_SOCKET, SO_REUSEADDR, USE_TCP | USE_UDP },
-	{ SOL_SOCKET, SO_REUSEPORT, USE_TCP | USE_UDP },
+	{ SOL_SOCKET, SO_REUSEADDR, USE_TCP },
+	{ SOL_SOCKET, SO_REUSEPORT, USE_TCP },
 	{ SOL_SOCKET, SO_REUSEPORT, USE_INHERITED, NOTED },
 	{ SOL_SOCKET, SO_KEEPALIVE, STREAM },
 	{ SOL_SOCKET, SO_LINGER, STREAM, PLAIN, sizeof(struct linger) },
 	{ SOL_SOCKET, SO_OOBINLINE, STREAM },
-	{ SOL_SOCKET, SO_BROADCAST, USE_TCP | USE_UDP },
-	{ SOL_SOCKET, SO_PRIORITY, USE_TCP | USE_UDP },
-	{ SOL_SOCKET, SO_RCVLOWAT, ALL },
-	{ SOL_SOCKET, SO_RCVTIMEO, ALL, PLAIN, sizeof(struct timeval) },
-	{ SOL_SOCKET, SO_SNDTIMEO, ALL, PLAIN, sizeof(struct timeval) },
-	{ SOL_SOCKET, SO_TIMESTAMP, ALL },
-	{ SOL_SOCKET, SO_TIMESTAMPNS, ALL },
-	{ SOL_SOCKET, SO_TIMESTAMPING, ALL },
-	{ SOL_SOCKET, SO_MAX_PACING_RATE, ALL, PLAIN, sizeof(unsigned long) },
-	{ SOL_SOCKET, SO_BUSY_POLL, ALL },
+	{ SOL_SOCKET, SO_BROADCAST, USE_TCP },
+	{ SOL_SOCKET, SO_PRIORITY, USE_TCP },
+	{ SOL_SOCKET, SO_RCVLOWAT, STREAM },
+	{ SOL_SOCKET, SO_RCVTIMEO, STREAM, PLAIN, sizeof(struct timeval) },
+	{ SOL_SOCKET, SO_SNDTIMEO, STREAM, PLAIN, sizeof(struct timeval) },
+	{ SOL_SOCKET, SO_TIMESTAMP, STREAM },
+	{ SOL_SOCKET, SO_TIMESTAMPNS, STREAM },
+	{ SOL_SOCKET, SO_TIMESTAMPING, STREAM },
+	{ SOL_SOCKET, SO_MAX_PACING_RATE, STREAM, PLAIN, sizeof(unsigned long) },
+	{ SOL_SOCKET, SO_BUSY_POLL, STREAM },
 	{ SOL_SOCKET, SO_INCOMING_CPU, USE_TCP },
-	{ SOL_SOCKET, SO_ZEROCOPY, ALL },
-	{ SOL_SOCKET, SO_PEEK_OFF, ALL },
-	{ SOL_SOCKET, SO_SELECT_ERR_QUEUE, ALL },
-	{ SOL_SOCKET, SO_RXQ_OVFL, USE_UDP },
+	{ SOL_SOCKET, SO_ZEROCOPY, STREAM },
+	{ SOL_SOCKET, SO_PEEK_OFF, STREAM },
+	{ SOL_SOCKET, SO_SELECT_ERR_QUEUE, STREAM },
 
 	{ IPPROTO_TCP, TCP_NODELAY, STREAM },
 	{ IPPROTO_TCP, TCP_CORK, STREAM },
@@ -134,9 +124,6 @@ static const struct option table[] = {
 	{ IPPROTO_TCP, TCP_RTO_MAX_MS, USE_TCP },
 	{ IPPROTO_TCP, TCP_RTO_MIN_US, USE_TCP },
 	{ IPPROTO_TCP, TCP_DELACK_MAX_US, USE_TCP },
-
-	{ IPPROTO_UDP, UDP_SEGMENT, USE_UDP },
-	{ IPPROTO_UDP, UDP_GRO, USE_UDP },
 };
 
 _Static_assert(ARRAY_SIZE(table) <= OPTIONS_MAX, "OPTIONS_MAX is too small");
@@ -168,15 +155,14 @@ static bool read_value(int fd, const struct option *option, struct option_value 
 	return true;
 }
 
-static int get_baseline(struct option_reader *reader, int family, bool udp,
-			struct option_baseline **ret)
+static int get_baseline(struct option_reader *reader, int family, struct option_baseline **ret)
 {
-	struct option_baseline **slot = &reader->baselines[family_index(family)][udp];
+	struct option_baseline **slot = &reader->baselines[family_index(family)];
 	int64_t now = time_now();
 	scoped_fd fd = -1;
 
 	if (!*slot || now - (*slot)->taken > BASELINE_LIFE) {
-		fd = checked(socket(family, (udp ? SOCK_DGRAM : SOCK_STREAM) | SOCK_CLOEXEC, 0));
+		fd = checked(socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0));
 		if (fd < 0)
 			return fd;
 		if (!*slot && !(*slot = malloc(sizeof(**slot))))
@@ -193,9 +179,9 @@ static int get_baseline(struct option_reader *reader, int family, bool udp,
 
 void option_reader_clear(struct option_reader *reader)
 {
-	for (size_t i = 0; i < 4; i++) {
-		free(reader->baselines[i / 2][i % 2]);
-		reader->baselines[i / 2][i % 2] = NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(reader->baselines); i++) {
+		free(reader->baselines[i]);
+		reader->baselines[i] = NULL;
 	}
 }
 
@@ -248,7 +234,7 @@ int options_read(struct option_reader *reader, int fd, int family, enum socket_u
 		 struct options *ret)
 {
 	struct option_baseline *baseline;
-	int locks = 0, r = get_baseline(reader, family, use == USE_UDP, &baseline);
+	int locks = 0, r = get_baseline(reader, family, &baseline);
 
 	ret->count = 0;
 	ret->foreign = ret->bound = false;
@@ -280,7 +266,7 @@ int options_read(struct option_reader *reader, int fd, int family, enum socket_u
 		else
 			ret->count++;
 	}
-	r = use == USE_UDP ? 0 : unlisted_find(&reader->unlisted, fd, family);
+	r = unlisted_find(&reader->unlisted, fd, family);
 	ret->foreign |= r > 0;
 	return MIN(r, 0);
 }

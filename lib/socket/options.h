@@ -1,7 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-/* Carrying socket options from a program's socket to its replacement. */
+/*
+ * Carrying socket options from a program's socket to its replacement.
+ *
+ * No call lists the options that have been set, and reading one takes a call of its own. So a table
+ * in options.c says for each option that we know how it is carried over, or that it cannot be. One
+ * counts as set if it differs from a new host socket's, which also covers a container's own sysctls.
+ * Only "suspected" options are read: the few that the filter lets pass unseen, and those that some
+ * socket of the container has been seen with.
+ */
 
 #include "socket/selinux.h"
 #include "socket/unlisted.h"
@@ -11,7 +19,6 @@
 enum socket_use {
 	USE_TCP = 1 << 0,	/* a TCP socket that has not connected yet */
 	USE_INHERITED = 1 << 1, /* a listener, for what its connections inherit */
-	USE_UDP = 1 << 2,
 };
 
 struct option_value {
@@ -33,8 +40,8 @@ struct options {
 
 /* Start from all zeroes. */
 struct option_reader {
-	struct option_baseline *baselines[2][2]; /* new host sockets, by family, and TCP or UDP */
-	bool suspected[OPTIONS_MAX];		 /* those that some socket may have */
+	struct option_baseline *baselines[2]; /* new host sockets, by family */
+	bool suspected[OPTIONS_MAX];	      /* those that some socket may have */
 	struct unlisted unlisted;
 };
 
