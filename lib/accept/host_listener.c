@@ -133,6 +133,7 @@ static void on_ready(struct watch *watch, uint32_t events)
 	struct batch batch = { 0 };
 	scoped_hold(service);
 
+	primed_doorbell_fire_early(service);
 	for (int i = 0; i < MIN(MAX(waiting, 1), BURST) && admit(outer, &batch); i++)
 		continue;
 	shared_doorbell_serve_waiters(service);

@@ -19,6 +19,18 @@ void primed_doorbell_prepare(struct service *service)
 		shortcuts->primed_for = service;
 }
 
+/*
+ * A client is about to be taken from the host's backlog, and the program can wake up meanwhile. If
+ * that client has no use for the doorbell after all, it has merely gone off by itself.
+ */
+void primed_doorbell_fire_early(struct service *service)
+{
+	struct inbound *inbound = service->inbound;
+
+	if (inbound->shortcuts.primed_for == service && inbound->waiters.count == 0)
+		socket_set(inbound->shortcuts.primed.end.fd, IPPROTO_TCP, TCP_QUICKACK, 1);
+}
+
 /* If the listener has gone meanwhile, the ACK is answered by a reset, which the patrol finds. */
 bool primed_doorbell_fire(struct service *service, struct doorbell *ret)
 {

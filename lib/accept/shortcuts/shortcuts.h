@@ -44,6 +44,7 @@ void shared_doorbell_serve_waiters(struct service *service);
 
 /* primed_doorbell.c */
 void primed_doorbell_prepare(struct service *service);
+void primed_doorbell_fire_early(struct service *service);
 bool primed_doorbell_fire(struct service *service, struct doorbell *ret);
 bool primed_doorbell_misfired(struct service *service, const struct endpoint *from);
 void primed_doorbell_drop(struct service *service);
