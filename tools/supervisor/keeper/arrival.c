@@ -14,12 +14,13 @@ struct result {
 	struct b4ns_error err;
 };
 
+/* Only the CNI plugin knows that a namespace is a pod, and not its containers. */
 static uint32_t hash_settings(const struct settings *settings)
 {
 	return (hash_text(settings->ignore ?: "") * 31 +
 		hash_text(settings->outbound_address ?: "")) *
 		       31 +
-	       settings->flags;
+	       (settings->flags & ~B4NS_CONTAINER_POD);
 }
 
 static int judge_settings(struct json_object *annotations, const struct settings *defaults,

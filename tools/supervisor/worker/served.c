@@ -137,6 +137,7 @@ static void free_container(struct served *served)
 	if (served->container)
 		cluster_forget(served->worker->cluster, served->container);
 	b4ns_container_free(served->container);
+	cluster_changed(served->worker->cluster, NULL);
 	served->container = NULL;
 	served->has_thread = served->will_end = false;
 	served->thread_done = false;

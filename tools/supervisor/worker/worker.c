@@ -77,17 +77,12 @@ static int claim_shared_ports(struct worker *worker, struct b4ns_error *err)
 static int start(struct worker *worker, struct b4ns_error *err)
 {
 	const struct options *options = worker->options;
-	struct cluster *cluster = NULL;
 	int r = worker->args->is_first ? check_defaults(worker, err) : 0;
 
 	for (size_t i = 0; r == 0 && i < options->cluster.n_redirects; i++)
 		r = apply_redirect(worker->ctx, options->redirects[i], err);
 	if (r == 0 && !worker->has_shared_ports)
 		r = claim_shared_ports(worker, err);
-	if (r == 0)
-		r = cluster_start(&options->cluster, worker->ctx, log_from_library, NULL, &cluster,
-				  err);
-	worker->cluster = cluster;
 	if (r == 0 && options->front) {
 		r = options->front->start(worker, worker->args->front, err);
 		worker->has_front = r == 0;
@@ -173,6 +168,7 @@ static void on_order(struct watch *watch, uint32_t events)
 
 static int set_up(struct worker *worker, struct b4ns_error *err)
 {
+	struct cluster *cluster = NULL;
 	int r = b4ns_ctx_new(&worker->ctx, err);
 
 	if (r < 0)
@@ -182,7 +178,13 @@ static int set_up(struct worker *worker, struct b4ns_error *err)
 	b4ns_ctx_set_change_callback(worker->ctx, on_change, worker);
 	r = loop_open(&worker->loop, on_woken)
 		    ?: loop_add(&worker->loop, worker->args->orders, EPOLLIN, &worker->orders);
-	return r < 0 ? fail(err, r, "cannot start the worker: %s", strerror(-r)) : 0;
+	if (r < 0)
+		return fail(err, r, "cannot start the worker: %s", strerror(-r));
+	/* Before the containers that we take over, or their pods would not be registered. */
+	r = cluster_start(&worker->options->cluster, worker->ctx, log_from_library, NULL, &cluster,
+			  err);
+	worker->cluster = cluster;
+	return r;
 }
 
 int worker_main(const struct worker_args *args)
