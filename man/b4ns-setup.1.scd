@@ -2,11 +2,12 @@ b4ns-setup(1)
 
 # NAME
 
-b4ns-setup - accelerate the containers of rootless podman, Docker or nerdctl
+b4ns-setup - accelerate the containers of rootless podman, Docker, nerdctl or containerd
 
 # SYNOPSIS
 
-*b4ns setup* *podman*|*docker*|*nerdctl* [*--all*] [*--undo*]
+*b4ns setup* *podman*|*docker*|*nerdctl* [*--all*] [*--undo*]++
+*b4ns setup containerd* [*--all*] [*--undo*] [*--config* _FILE_]
 
 # DESCRIPTION
 
@@ -25,6 +26,9 @@ removing or configuring a runtime or pasta; *b4ns-check*(1) says when it is due.
 Podman needs nothing more. Docker and containerd must be restarted. A Docker
 container that was made before keeps its runtime, so make it anew.
 
+*containerd* is for the pods of Kubernetes, whose annotations count for all of
+their containers. Their hostPorts need *bypass4netns-cni*(8).
+
 If no supervisor can be had, or *b4ns* has been removed, containers start
 unaccelerated, and the engine forwards their ports. The cause goes to the system
 log, and *b4ns-check*(1) shows it while the container runs.
@@ -40,6 +44,10 @@ log, and *b4ns-check*(1) shows it while the container runs.
 	Restore what was there, and name the running containers that need the
 	supervisor until they are restarted. While the engine runs, the scripts stay,
 	and only call its own programs; a later *--undo* removes them.
+
+*--config* _FILE_
+	The settings of containerd, of version 2 or later. It is remembered until
+	*--undo*.
 
 # ANNOTATIONS
 
@@ -74,6 +82,11 @@ _~/.config/docker/daemon.json_
 	Docker: gets _default-runtime_, _runtimes_ and _userland-proxy-path_. Docker
 	does not start if one of them is also on its command line.
 
+_~/.config/containerd/config.toml_
+	containerd: its default runtime gets _BinaryName_ and _pod_annotations_. Each
+	line that is added or switched off is marked with a comment. Before
+	containerd 2, an imported file with CRI settings overrides all of them.
+
 _~/.config/systemd/user/SERVICE.service.d/bypass4netns.conf_
 	Has the service start with *b4ns-supervisor.socket*. For _docker_ it sets
 	DOCKER_BUILDKIT_RUNC_COMMAND, and for nerdctl's _containerd_ and _buildkit_
@@ -92,4 +105,5 @@ b4ns status
 
 # SEE ALSO
 
-*b4ns*(1), *b4ns-check*(1), *b4ns-status*(1), *containers.conf*(5), *dockerd*(8)
+*b4ns*(1), *b4ns-check*(1), *b4ns-status*(1), *bypass4netns-cni*(8),
+*containers.conf*(5), *dockerd*(8)

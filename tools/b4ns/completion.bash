@@ -41,7 +41,7 @@ _b4ns() {
 		_b4ns_options "${words[0]}" "${words[1]}"
 	else
 		case ${words[1]}:$cword in
-		setup:*) _b4ns_words "podman docker nerdctl" ;;
+		setup:*) _b4ns_words "podman docker nerdctl containerd" ;;
 		publish:2 | service:2) _b4ns_words "add remove list" ;;
 		run:* | trace:*) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
 		esac

@@ -10,12 +10,15 @@
 
 static const char help[] =
 	"Usage: b4ns setup podman|docker|nerdctl [--all] [--undo]\n"
+	"       b4ns setup containerd [--all] [--undo] [--config FILE]\n"
 	"Accelerate the containers of your rootless engine, with their ports as they are.\n"
 	"It keeps your other settings, and may be repeated.\n"
 	"\n"
 	"  --all   every container, unless it has the annotation bypass4netns=false\n"
 	"          (default: those with bypass4netns=true)\n"
 	"  --undo  restore what was there\n"
+	"  --config FILE\n"
+	"          containerd's settings (default: ~/.config/containerd/config.toml)\n"
 	"\n"
 	"Examples:\n"
 	"  b4ns setup podman --all\n"
@@ -84,6 +87,7 @@ int command_setup(int argc, char **argv)
 	static const struct option options[] = {
 		{ "all", no_argument, NULL, 'a' },
 		{ "undo", no_argument, NULL, 'u' },
+		{ "config", required_argument, NULL, 'c' },
 		{ "help", no_argument, NULL, 'h' },
 		{ NULL },
 	};
@@ -91,6 +95,7 @@ int command_setup(int argc, char **argv)
 	const struct engine *engine;
 	scoped_setup setup = { 0 };
 	struct b4ns_error err;
+	const char *file = NULL;
 	bool all = false;
 	int option;
 
@@ -101,6 +106,9 @@ int command_setup(int argc, char **argv)
 			break;
 		case 'u':
 			action = undo;
+			break;
+		case 'c':
+			file = optarg;
 			break;
 		case 'h':
 			fputs(help, stdout);
@@ -116,6 +124,8 @@ int command_setup(int argc, char **argv)
 		return usage_error("unknown engine '%s'; see 'b4ns setup --help'", argv[optind]);
 	if (optind + 1 < argc)
 		return usage_error("unexpected argument '%s'", argv[optind + 1]);
+	if (file && engine != &engine_containerd)
+		return usage_error("--config is for containerd only");
 	if (geteuid() == 0 && action == apply) {
 		log_error("this is for rootless %s; run it as the user, not as root", engine->name);
 		return EXIT_FAILURE;
@@ -123,5 +133,6 @@ int command_setup(int argc, char **argv)
 	if (setup_init(&setup, engine, &err) < 0)
 		return report_failure(&err);
 	setup.all = all;
+	setup.file = file;
 	return action(&setup, &err) < 0 ? report_failure(&err) : EXIT_SUCCESS;
 }

@@ -7,7 +7,6 @@
 
 #include "files.h"
 
-#define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 #define MAX_DEPTH 16
 #define ROOTLESS_CONF "/etc/containers/containers.rootless.conf"
 
@@ -68,7 +67,7 @@ static bool read_key(const char **at, char *name, size_t size)
 				return false;
 			snprintf(name + used, size - used, ".%s", json_object_get_string(part));
 		} else {
-			length = strspn(*at, BARE_KEY);
+			length = strspn(*at, CONF_BARE_KEY);
 			if (!length)
 				return false;
 			snprintf(name + used, size - used, ".%.*s", (int)length, *at);
@@ -84,6 +83,7 @@ struct search {
 	const char *at;
 	const char *name;
 	struct json_object **values;
+	struct conf_place place;
 };
 
 static bool read_value(struct search *search, const char *key, struct value *value,
@@ -105,6 +105,8 @@ static bool read_pair(struct search *search, const char *table, struct value *ou
 {
 	scoped_json strings = new_array();
 	struct value value = { strings };
+	struct conf_place place = { search->at, .is_inline = outer };
+	size_t length = strlen(search->name);
 	char key[256];
 
 	snprintf(key, sizeof(key), "%s", table);
@@ -114,10 +116,17 @@ static bool read_pair(struct search *search, const char *table, struct value *ou
 	skip_blanks(&search->at, false);
 	if (outer && !strcmp(key + strlen(table), ".append"))
 		outer->append = !strncmp(search->at, "true", 4);
+	place.value = search->at;
 	if (!read_value(search, key, &value, depth))
 		return false;
-	if (!strcasecmp(key + 1, search->name))
+	place.end = search->at;
+	if (!strcasecmp(key + 1, search->name)) {
 		store(search, &value);
+		search->place = place;
+	} else if (strlen(table) <= length && !strncasecmp(key + 1, search->name, length) &&
+		   key[1 + length] == '.') {
+		search->place.is_inline = true;
+	}
 	return true;
 }
 
@@ -151,8 +160,9 @@ static bool read_value(struct search *search, const char *key, struct value *val
 	return false;
 }
 
-static bool read_header(const char **at, char *table, size_t size)
+static bool read_header(struct search *search, char *table, size_t size)
 {
+	const char **at = &search->at, *start = *at;
 	size_t brackets = strspn(*at, "[");
 
 	*at += brackets;
@@ -160,23 +170,42 @@ static bool read_header(const char **at, char *table, size_t size)
 	if (!read_key(at, table, size) || strspn(*at, "]") != brackets)
 		return false;
 	*at += brackets;
+	if (!strcasecmp(table + 1, search->name))
+		search->place = (struct conf_place){ start, .end = *at };
 	return true;
+}
+
+static bool read_all(struct search *search)
+{
+	char table[224] = "";
+
+	search->at += strncmp(search->at, "\xef\xbb\xbf", 3) ? 0 : 3;
+	do {
+		skip_blanks(&search->at, true);
+		if (!*search->at)
+			return true;
+	} while (*search->at == '[' ? read_header(search, table, sizeof(table))
+				    : read_pair(search, table, NULL, 0));
+	return false;
+}
+
+struct conf_place conf_locate(const char *text, const char *name)
+{
+	scoped_json values = NULL;
+	struct search search = { text, name, &values };
+
+	read_all(&search);
+	return search.place;
 }
 
 int conf_parse(const char *text, const char *name, struct json_object **values,
 	       struct b4ns_error *err)
 {
-	struct search search = { text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3), name, values };
+	struct search search = { text, name, values };
 	unsigned int line = 1;
-	char table[128] = "";
 
-	do {
-		skip_blanks(&search.at, true);
-		if (!*search.at)
-			return 0;
-	} while (*search.at == '[' ? read_header(&search.at, table, sizeof(table))
-				   : read_pair(&search, table, NULL, 0));
-
+	if (read_all(&search))
+		return 0;
 	for (; text < search.at; text++)
 		line += *text == '\n';
 	return fail(err, -EINVAL, "not valid TOML on line %u", line);

@@ -11,7 +11,8 @@
 /* In a script, the one line that leads to us starts so. */
 #define OUR_LINE "\n[ -x "
 
-const struct engine *const engines[] = { &engine_podman, &engine_docker, &engine_nerdctl, NULL };
+const struct engine *const engines[] = { &engine_podman, &engine_docker, &engine_nerdctl,
+					 &engine_containerd, NULL };
 
 int setup_init(struct setup *setup, const struct engine *engine, struct b4ns_error *err)
 {

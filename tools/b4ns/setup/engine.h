@@ -13,10 +13,11 @@
 
 struct setup {
 	const struct engine *engine;
-	bool all;      /* accelerate containers unless they say otherwise */
-	bool checking; /* change nothing, and fail with -ESTALE where a file would change */
-	char *scripts; /* their folder */
-	char *config;  /* $XDG_CONFIG_HOME, or ~/.config */
+	bool all;	  /* accelerate containers unless they say otherwise */
+	bool checking;	  /* change nothing, and fail with -ESTALE where a file would change */
+	char *scripts;	  /* their folder */
+	char *config;	  /* $XDG_CONFIG_HOME, or ~/.config */
+	const char *file; /* from --config, or NULL */
 };
 
 struct engine {
@@ -30,7 +31,7 @@ struct engine {
 	const char *client;    /* a command that takes the options of "docker run", or NULL */
 };
 
-extern const struct engine engine_podman, engine_docker, engine_nerdctl;
+extern const struct engine engine_podman, engine_docker, engine_nerdctl, engine_containerd;
 
 /* The path of the hook that version 0.1 gave podman, as a new string. */
 char *podman_old_hook(const struct setup *setup);
