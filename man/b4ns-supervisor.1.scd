@@ -119,6 +119,9 @@ replace them.
 *bypass4netns.direct*, *bypass4netns.nested*, *bypass4netns.export*=true|false
 	As the options.
 
+*bypass4netns.pod*=true|false
+	Other nodes' pods may reach it at *--pod-port*. *bypass4netns-cni*(8) sets this.
+
 A runtime waits for no reply. So if an annotation is misspelt or malformed, or
 its port cannot be had, the supervisor logs that and kills the container's first
 process.

@@ -38,6 +38,7 @@ if json_c.found()
   # Several nodes, and benchmarks
   subdir('bench')
   subdir('cluster')
+  subdir('kubernetes')
   subdir('trace')
   subdir('packaging')
 else

@@ -1,4 +1,5 @@
-cluster_lab = ['--with', executable('talk', 'talk.c'), '--with', files('cluster.sh')]
+talk = executable('talk', 'talk.c')
+cluster_lab = ['--with', talk, '--with', files('cluster.sh')]
 
 test('redirect', lab, args: cluster_lab + files('test-redirect.sh'), suite: 'cluster', kwargs: tap)
 

@@ -1,0 +1,19 @@
+kubernetes_lab = ['--with', talk, '--with', files('hosts.sh'), '--with', files('pods.sh')]
+kubernetes_lab += ['--with', files('node'), '--with', files('pod-shell')]
+
+test('setup-containerd', debian13, args: files('test-setup.sh'), suite: 'kubernetes', kwargs: slow_tap)
+
+fuzzers += {
+  'cni': {'sources': files('../fuzz/cni.c'), 'dependencies': [cni_request_dep]},
+  'containerd': {'sources': files('../fuzz/containerd.c'), 'dependencies': b4ns_parts},
+}
+
+if not libcurl.found()
+  skips += {'pods': 'the etcd module is not built'}
+  subdir_done()
+endif
+
+# Debian 13's tree has no etcd, and this machine's runs there.
+kubernetes_lab += ['--with', '/usr/bin/etcd', '--with', '/usr/bin/etcdctl']
+test('cni', debian13, args: kubernetes_lab + files('test-plugin.sh'), suite: 'kubernetes', kwargs: slow_tap)
+test('pods', debian13, args: kubernetes_lab + files('test-pods.sh'), suite: 'kubernetes', kwargs: slow_tap)
