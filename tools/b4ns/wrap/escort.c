@@ -124,31 +124,24 @@ int escort_create(const struct escort *escort, int *served, struct b4ns_error *e
 	return status;
 }
 
-struct search {
-	ino_t ours;
-	int netns;
-};
-
-static int open_if_foreign(void *userdata, int pid)
+static int is_container(void *userdata, int pid)
 {
-	struct search *search = userdata;
+	ino_t namespace = proc_inode("%d/ns/pid", pid);
 
-	if (proc_inode("%d/ns/net", pid) != search->ours)
-		search->netns = proc_open("%d/ns/net", pid);
-	return search->netns >= 0;
+	return namespace && namespace != proc_inode("self/ns/pid") ? pid : 0;
 }
 
 /*
  * "run" writes its pid file only when the program is under way, so the sign here is a child of the
- * runtime in another network namespace.  It is looked for before each call is let through.
+ * runtime in another pid namespace.  It is looked for before each call is let through.
  */
-static int await_container(int listener, pid_t runtime)
+static pid_t await_container(int listener, pid_t runtime)
 {
-	struct search search = { proc_inode("self/ns/net"), -1 };
+	pid_t pid = 0;
 
-	while (await_call(listener, -1) && child_for_each(runtime, open_if_foreign, &search) <= 0)
+	while (await_call(listener, -1) && (pid = child_for_each(runtime, is_container, NULL)) <= 0)
 		b4ns_listener_pass(listener);
-	return search.netns;
+	return MAX(pid, 0);
 }
 
 static void escort_from_aside(const struct escort *escort, pid_t runtime, int sock)
@@ -160,8 +153,9 @@ static void escort_from_aside(const struct escort *escort, pid_t runtime, int so
 	listener = receive_listener(sock);
 	if (listener < 0)
 		return;
-	netns = escort->is_exec ? record_open_netns(escort->record)
-				: await_container(listener, runtime);
+	if (!escort->is_exec)
+		member_set_number(escort->record, "pid", await_container(listener, runtime));
+	netns = record_open_netns(escort->record);
 	if (netns < 0)
 		pass_calls(listener, -1);
 	else if (hand_over(escort, listener, netns, &err) < 0)
