@@ -92,6 +92,7 @@ static int take_listener(struct intake *intake, const struct arrival *arrival, i
 				     .key = random_key(),
 				     .pid = member.pid };
 	struct stored *container, *added = NULL;
+	scoped_fd reopened = -1;
 
 	if (fds[0] < 0)
 		return fail(err, -EBADF, "the message for %s came with no descriptor", member.text);
@@ -120,7 +121,9 @@ static int take_listener(struct intake *intake, const struct arrival *arrival, i
 	/* An exec session does not show that the first process is served. */
 	member.pid = arrival->is_exec ? 0 : member.pid;
 	listener.detail = (uint64_t)member_tag(&member) << 32 | arrival->flags;
-	if (!store_find(store, member.key) && !(added = add(store, &member, description)))
+	/* systemd stores an open file only once, and the container may have this one. */
+	reopened = proc_open("self/fd/%d", description);
+	if (!store_find(store, member.key) && !(added = add(store, &member, reopened)))
 		return back_out(container, NULL);
 	return add(store, &listener, fds[0]) ? 0 : back_out(container, added);
 }
