@@ -20,7 +20,7 @@ start_remote() {
 
 # visit PORT: what the remote is told at that port of the test host
 visit() {
-	on-remote probe dial 192.0.2.1 "$1" 2>/dev/null | sed 's/^[a-z]*: //' | grep .
+	on-remote timeout 10 probe dial 192.0.2.1 "$1" 2>/dev/null | sed 's/^[a-z]*: //' | grep .
 }
 
 # assert_visit PORT EXPECTED

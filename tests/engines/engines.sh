@@ -130,7 +130,7 @@ move_engines_data() {
 	as-user mkdir -p home/.config/{containers/containers.conf.d,docker}
 	printf '[network]\nnetwork_config_dir = "%s/networks"\n' "$runtime_dir" \
 		>home/.config/containers/containers.conf.d/network.conf
-	[ -z "${STORE:-}" ] || jq -n '{"data-root": "\(env.STORE)/docker"}' |
+	[ -z "${STORE:-}" ] || jq -n '{"data-root": "\(env.STORE)/docker", "exec-opts": ["native.cgroupdriver=cgroupfs"]}' |
 		as-user tee home/.config/docker/daemon.json >/dev/null
 }
 
@@ -148,4 +148,49 @@ stop_docker() {
 	kill "$daemon"
 	wait_for none_running dockerd
 	wait_for none_running rootlesskit
+}
+
+user_systemctl() {
+	as-user timeout 120 systemctl --user "$@"
+}
+
+# under_manager "$@": runs this script again, as in a session of the user's real systemd. Our units
+# are installed, and none is enabled.
+under_manager() {
+	local systemd session
+
+	[ -z "${MANAGED:-}" ] || return 0
+	as-user mkdir -p home/.config/systemd/user
+	cp "$B4NS_PREFIX"/lib/systemd/user/b4ns-supervisor.* home/.config/systemd/user
+	user-manager &>>systemd.log &
+	manager=$!
+	trap 'kill "$manager"; wait "$manager"' EXIT
+	wait_for manager_is_up
+	systemd=$(pgrep --oldest --exact systemd)
+	session=/proc/$systemd/root/sys/fs/cgroup/session
+	install -d -o tester "$session"
+	(
+		echo "$BASHPID" >"$session/cgroup.procs"
+		MANAGED=1 exec nsenter --target "$systemd" --mount --cgroup --wdns="$LAB" "$0" "$@"
+	)
+	exit
+}
+
+manager_is_up() {
+	if [ ! -e "/proc/$manager" ]; then
+		trap - EXIT
+		wait "$manager" || [ $? != 77 ] || {
+			printf '1..1\nok 1 - systemd # SKIP this machine has no cgroup v2 to give to a user\n'
+			exit 0
+		}
+		fail "systemd has ended"
+	fi
+	user_systemctl is-active --quiet default.target 2>/dev/null
+}
+
+# add_service NAME COMMAND: a unit like those that the engines' set-up tools write
+add_service() {
+	printf '[Service]\nEnvironment=PATH=/usr/sbin:/usr/bin\nExecStart=%s\nDelegate=yes\nKillMode=mixed\n' \
+		"$2" >"$LAB/home/.config/systemd/user/$1.service"
+	user_systemctl daemon-reload
 }
