@@ -45,8 +45,9 @@ Recommends:     (slirp4netns or passt)
 Suggests:       strace
 
 %description -n b4ns
-The supervisor with its systemd user units, and the b4ns command, which is also
-the hook for podman.
+The supervisor with its systemd user units, and the b4ns command, which sets up
+podman, Docker, nerdctl or containerd, and then stands in for their runtime and
+port forwarders.
 
 %package -n b4ns-etcd
 Summary:        Container addresses across hosts for b4ns
@@ -54,6 +55,13 @@ Requires:       b4ns%{?_isa} = %{version}-%{release}
 
 %description -n b4ns-etcd
 Lets supervisors share container addresses and services through etcd.
+
+%package -n b4ns-cni
+Summary:        CNI plugin of b4ns for rootless Kubernetes
+Requires:       b4ns%{?_isa} = %{version}-%{release}
+
+%description -n b4ns-cni
+Publishes the hostPorts of pods, and registers pods for connections across nodes.
 
 %package -n b4ns-crun-plugin
 Summary:        Seccomp plugin of %{name} for crun
@@ -80,7 +88,8 @@ nerdctl/bypass4netns.
 CFLAGS="$CFLAGS -Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=3 -fstack-clash-protection" \
 LDFLAGS="$LDFLAGS -Wl,-z,relro,-z,now" \
 meson setup build --buildtype=plain --prefix=%{_prefix} --libdir=%{_libdir} \
-    --mandir=%{_mandir} -Db_pie=true -Dauto_features=enabled -Dexamples=disabled
+    --libexecdir=%{_libexecdir} --mandir=%{_mandir} \
+    -Db_pie=true -Dauto_features=enabled -Dexamples=disabled
 meson compile -C build -j %{_smp_build_ncpus}
 
 %install
@@ -124,6 +133,11 @@ meson test -C build --print-errorlogs --suite unit --suite fuzz
 
 %files -n b4ns-etcd
 %{_libdir}/bypass4netns/etcd.so
+
+%files -n b4ns-cni
+%dir %{_libexecdir}/cni
+%{_libexecdir}/cni/bypass4netns
+%{_mandir}/man8/bypass4netns-cni.8*
 
 %files -n b4ns-crun-plugin
 %{_libdir}/bypass4netns/crun-plugin.so
