@@ -41,6 +41,7 @@ programs = {
   'redirect': {},
   'relay': {'suite': ['threads']},
   'review': {},
+  'rules': {},
   'scale': {},
   'seal': {'dependencies': liburing, 'link_args': '-Wl,--wrap=setsockopt'},
   'shortage': {'dependencies': shortage},
