@@ -90,6 +90,17 @@ SCENARIO(rules_that_spare_open_connections_spare_them, .on = SLIRP | PLAIN)
 	}
 }
 
+/* The first cut shows that no review is pending, which would find the rule by chance. */
+SCENARIO(legacy_rule_counts_though_the_kernel_sends_no_notice)
+{
+	struct pair doomed = open_to(FAR4), first = open_to(FAR6);
+
+	shell("ip route add prohibit " FAR6);
+	assert_cut(first.client, first.server);
+	shell("XTABLES_LOCKFILE=/dev/null iptables-legacy -A OUTPUT -d " FAR4 " -j DROP");
+	assert_cut(doomed.client, doomed.server);
+}
+
 SCENARIO(legacy_rule_from_outside_the_filter_counts_at_the_next_call)
 {
 	struct pair spared = open_to(NEAR4), doomed = open_to(FAR4);
