@@ -45,6 +45,10 @@ Yama, SELinux
 	whether SELinux is enforcing and lets this user give a socket its
 	container's context.
 
+supervisors
+	No running container has lost its supervisor, and none of those runs a program
+	that an upgrade has replaced.
+
 routes
 	Whether a destination in the main table has more than one device.
 

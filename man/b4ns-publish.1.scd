@@ -17,7 +17,8 @@ b4ns-publish - change a running container's ports
 _SPEC_ is as for *-p* in *b4ns-supervisor*(1). _CONTAINER_ is a name or the start
 of an id, as *b4ns status* shows them. Containers that share a network namespace
 share their ports, and a change lasts until the last of them ends. The engine
-does not learn of it.
+does not learn of it. If the container started with no port, the clients of those
+that you add are relayed.
 
 *add*
 	Claims all of the ports or none, and then lists the container's ports.
@@ -39,9 +40,9 @@ does not learn of it.
 # EXAMPLES
 
 ```
-b4ns setup podman
-web=$(podman run -d --annotation bypass4netns=true docker.io/library/nginx)
-b4ns publish add "$web" 8080:80
+b4ns setup podman --all
+podman run -d --name web docker.io/library/nginx
+b4ns publish add web 8080:80
 b4ns publish list
 b4ns publish remove 8080:80
 ```

@@ -10,10 +10,14 @@ b4ns-supervisor - give rootless containers host sockets
 
 # DESCRIPTION
 
-*b4ns-supervisor* serves any number of containers whose seccomp profile comes
-from *b4ns profile*. The runtime hands over each container's seccomp listener on
-a Unix socket, which only the same user may use. Exec sessions join their
-container. Run it as the containers' user, in the host's network namespace.
+*b4ns-supervisor* serves any number of containers. After *b4ns-setup*(1) it is
+started when it is needed. For containers whose seccomp profile comes from
+*b4ns profile*, start it yourself, as their user and in the host's network
+namespace. Each container's seccomp listener is handed over on a Unix socket,
+which only the same user may use.
+
+Exec sessions join their container, and containers in one network namespace
+share its ports.
 
 The process that you start is the _keeper_. It holds the listeners and ports,
 and runs one child, the _worker_, which it replaces if that dies. Both run with
@@ -30,7 +34,8 @@ no_new_privs, under a seccomp filter of their own.
 	Claim host ports at start. Each leads to the first container that listens
 	on it (for UDP, to the first container) until that one ends. Without
 	_HOST_, a free port is picked and logged. Write an IPv6 address in
-	brackets. Do not give the same port to the engine's own *-p*.
+	brackets. Where containers must not have each other's ports, give each its
+	own, by the engine's *-p* or by annotation.
 
 *--ignore* _CIDR_[,_CIDR_]...
 	Leave connections with these subnets on the slow path. The container's own
@@ -55,9 +60,9 @@ no_new_privs, under a seccomp filter of their own.
 *--one-container*
 	Serve one container and end with it, or after 30 seconds if no runtime has
 	connected. Annotations are not read, and *--exit-fd* counts only until the
-	container has come. The podman hook starts supervisors this way.
+	container has come.
 
-*--idle-exit* _seconds_
+*--idle-exit* _SECONDS_
 	End after so long with no container and no request. A supervisor that the
 	runtime wrapper starts for one engine has this.
 
@@ -74,7 +79,8 @@ no_new_privs, under a seccomp filter of their own.
 	Append the log to _FILE_, as well as to standard error.
 
 *--debug*
-	Log each connection and its path.
+	Log each connection and its path. *b4ns-debug*(1) does that for one running
+	container.
 
 *-h*, *--help*, *-V*, *--version*
 	Show the help or the version.
@@ -104,14 +110,15 @@ no_new_privs, under a seccomp filter of their own.
 
 # ANNOTATIONS
 
-These apply to one container. Ports and subnets add to the options; the others
+These apply to one container, and to later ones in its network namespace that
+give no settings of their own. Ports and subnets add to the options; the others
 replace them.
 
 *bypass4netns*=true|false
-	With false, nothing is switched.
+	With false, nothing is switched, and the container gets no port of *-p*.
 
 *bypass4netns.publish*=_SPEC_[,_SPEC_]...
-	Ports for this container alone, claimed when it starts.
+	Ports for this container's network namespace, claimed when it starts.
 
 *bypass4netns.ignore*=_CIDR_[,_CIDR_]..., *bypass4netns.outbound-address*=_IP_
 	As the options.
@@ -122,8 +129,8 @@ replace them.
 *bypass4netns.pod*=true|false
 	Other nodes' pods may reach it at *--pod-port*. *bypass4netns-cni*(8) sets this.
 
-A runtime waits for no reply. So if an annotation is misspelt or malformed, or
-its port cannot be had, the supervisor logs that and kills the container's first
+If an annotation that starts with *bypass4netns* is unknown or malformed, or its
+port cannot be had, the supervisor logs that and kills the container's first
 process.
 
 # SIGNALS
@@ -141,7 +148,11 @@ ignored.
 *LISTEN_PID*, *LISTEN_FDS*, *LISTEN_FDNAMES*
 	See *sd_listen_fds*(3). A Unix socket takes the place of
 	*--listener-socket*. A TCP or UDP socket serves the published port with its
-	number, which may be a privileged one.
+	number, which may be a privileged one. Without *-p*, it goes only to a
+	container that asks for that host port.
+
+*JOURNAL_STREAM*
+	If standard error leads to the journal, log lines there have no time.
 
 *NOTIFY_SOCKET*
 	Receives readiness, and copies of the descriptors that carry containers
@@ -170,5 +181,5 @@ Have systemd start it when the first container comes:
 
 # SEE ALSO
 
-*b4ns*(1), *b4ns-status*(1), *b4ns-publish*(1), *bypass4netnsd*(1),
-*libbypass4netns*(3)
+*b4ns*(1), *b4ns-setup*(1), *b4ns-status*(1), *b4ns-publish*(1),
+*bypass4netnsd*(1), *libbypass4netns*(3)

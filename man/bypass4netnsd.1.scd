@@ -32,8 +32,8 @@ avoids the relay.
 *--multinode*, *--handle-c2c-connections*, *--tracer*, *--com-socket* _PATH_, *--b4nn-executable* _PATH_
 	Accepted for existing service files, and without effect.
 
-All options of *b4ns-supervisor*(1) apply too, but for *--listener-socket*, *-p*
-and *--one-container*. So do its signals, environment and exit status.
+All options of *b4ns-supervisor*(1) apply too, but for *--listener-socket*, *-p*,
+*--one-container* and *--idle-exit*. So do its signals, environment and exit status.
 
 # API
 

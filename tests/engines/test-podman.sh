@@ -283,6 +283,7 @@ test_containers_and_ports_work_with_no_supervisor_to_be_had() {
 	assert_equal "$(dial 2>why)" "$slow"
 	assert_contains "$(<why)" "not accelerated: "
 	assert_contains "$(as-user b4ns check)" "web started unaccelerated"
+	assert_contains "$(as-user b4ns status web)" "): not accelerated"
 	assert_no_start bypass4netns.publish --annotation bypass4netns.publish=8171:80
 }
 

@@ -110,8 +110,9 @@ answers() {
 	on-remote timeout 10 traffic dial 192.0.2.1 "$1" 1
 }
 
+# The keeper may have inherited a child from the shell that became it.
 worker() {
-	pgrep --oldest -P "$keeper"
+	pgrep --oldest -P "$keeper" -x 'b4ns-supervisor|bypass4netnsd'
 }
 
 # descriptors PID

@@ -4,7 +4,7 @@
 . supervised.sh
 
 ctl() {
-	as-user systemctl --user "$@"
+	as-user timeout 30 systemctl --user "$@"
 }
 
 manager_is_up() {

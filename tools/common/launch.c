@@ -63,6 +63,7 @@ static bool start_service(const char *usual, const char *private, const char *ru
 		usual ? "--unit=b4ns-supervisor-transient" : "--description=b4ns-supervisor",
 		"--property=Type=notify",
 		"--property=Restart=on-failure",
+		"--property=RestartSec=500ms",
 		"--property=StartLimitIntervalSec=0",
 		"--property=KillMode=mixed",
 		"--property=FileDescriptorStoreMax=4096",

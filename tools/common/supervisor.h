@@ -6,10 +6,11 @@
  *
  * Ports belong to a network namespace, and every container in it can serve them.  They may come
  * before or after its containers' listeners; with no listener they are relayed.  They go when they
- * are taken back, or with the last process in the namespace.
+ * are taken back, or with the last process in the namespace.  Given with no pid, they wait five
+ * minutes for a first one.
  *
- * Each call blocks until the supervisor has acted, and returns 0 or a negative errno.  None makes
- * a call that our filter traps but connect(2).
+ * Each call blocks until the supervisor has acted, and returns 0 or a negative errno.  Each calls
+ * connect(2), so the caller must not be under a filter that nobody serves yet.
  */
 
 #include <limits.h>

@@ -26,7 +26,7 @@ static const struct advice {
 	{ "uplink-options", OUTCOME_SLOW,
 	  "drop that option of pasta or slirp4netns, unless you need it" },
 	{ "firewall", OUTCOME_SLOW,
-	  "none is needed if you want the rules to hold; else remove them" },
+	  "none is needed if the rules are meant to apply; else remove them" },
 	{ "other-namespace", OUTCOME_SLOW,
 	  "give the container the annotation bypass4netns.nested=true" },
 	{ "host-route", OUTCOME_SLOW, "run 'b4ns check', which names the route" },

@@ -8,6 +8,7 @@
 #include "paths.h"
 #include "trail.h"
 #include "unixsock.h"
+#include "wrap/record.h"
 
 #define ATTEMPTS 3
 
@@ -144,6 +145,25 @@ static bool add_lost(struct json_object *survey, struct json_object *before)
 	return true;
 }
 
+/* No supervisor knows of those, but the runtime wrapper does. */
+static void add_unaccelerated(struct json_object *survey)
+{
+	struct json_object *list = ensure_array(survey, "not_accelerated");
+	scoped_json records = records_load(true);
+
+	array_foreach(record, records) {
+		struct json_object *row;
+
+		if (!json_member_string(record, "why_not") || !record_is_alive(record))
+			continue;
+		row = array_add(list, new_object());
+		member_set_string(row, "id", text_at(record, "id"));
+		if (json_member_string(record, "name"))
+			member_set_string(row, "name", text_at(record, "name"));
+		member_set_string(row, "reason", text_at(record, "why_not"));
+	}
+}
+
 int control_survey(struct json_object **ret, struct b4ns_error *err)
 {
 	scoped_json survey =
@@ -158,6 +178,7 @@ int control_survey(struct json_object **ret, struct b4ns_error *err)
 		return r;
 	if (!inquiry.silent && !add_lost(survey, trails))
 		return -ENOMEM;
+	add_unaccelerated(survey);
 	*ret = json_object_get(survey);
 	return inquiry.silent;
 }

@@ -43,16 +43,33 @@ static void say_ports(struct json_object *owner)
 		    text_at(port, "reason"));
 }
 
+static bool has_counted(struct json_object *container, const char *reason)
+{
+	array_foreach(row, json_object_object_get(container, "connections"))
+		if (!strcmp(text_at(row, "reason"), reason))
+			return true;
+	return false;
+}
+
 static void say_addresses(struct json_object *container)
 {
-	bool has_own = element_at(container, "ports", 0),
-	     has_left = element_at(container, "left_ports", 0);
+	bool has_left = element_at(container, "left_ports", 0);
 
-	if (has_own)
-		say("  its servers see their clients' real addresses%s",
-		    has_left ? ", but on the forwarder's ports they may not" : "");
-	else if (has_left)
-		say("  its servers may not see their clients' real addresses");
+	if (!element_at(container, "ports", 0)) {
+		if (has_left)
+			say("  its servers may not see their clients' real addresses");
+		return;
+	}
+	say("  its servers see their clients' real addresses");
+	if (has_left)
+		say("    but perhaps not on the ports that stay with the forwarder");
+	if (has_counted(container, "loopback-client"))
+		say("    but not those on the host's loopback");
+	if (has_counted(container, "ipv6-client"))
+		say("    those of IPv6 clients only if the server listens on IPv6 too");
+	/* Version 0.1 lists no members. */
+	if (!json_object_object_get(container, "members"))
+		say("    but not those of relayed clients, until its supervisor is upgraded");
 }
 
 static void say_connections(struct json_object *container, enum outcome outcome)
