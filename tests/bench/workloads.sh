@@ -67,18 +67,20 @@ measure_sibling() { inside load churn "$DURATION" 10.88.0.200 7000; }
 
 # A second cable, which holds each packet for 10 ms in each direction.
 prepare_delayed() {
-	local where number=1
+	local where number=0
 
 	for where in env on-remote; do
+		number=$((number + 1))
 		"$where" ip -batch - <<-END
 			tuntap add slow mode tap
-			address add 203.0.113.$((number++))/24 dev slow
+			address add 203.0.113.$number/24 dev slow
 			link set slow up
 		END
 	done
-	sleep infinity | vde_switch --hub --tap slow --sock "$LAB/hub.$row" >/dev/null &
+	vde_switch --daemon --pidfile "$LAB/hub.pid" --hub --tap slow --sock "$LAB/hub.$row" </dev/null
 	await test -S "$LAB/hub.$row/ctl"
-	sleep infinity | on-remote wirefilter -v "$LAB/hub.$row:tap://slow" -d 10 >/dev/null &
+	sleep infinity | on-remote wirefilter -v "$LAB/hub.$row:tap://slow" -d 10 &>/dev/null &
+	cable=($! "$(<"$LAB/hub.pid")")
 	remote=203.0.113.2
 	prepare_outbound
 	prepare_iperf_out
@@ -91,6 +93,7 @@ measure_delayed() {
 	fi
 }
 finish_delayed() {
+	kill -KILL "${cable[@]}"
 	ip link delete slow
 	on-remote ip link delete slow
 }
