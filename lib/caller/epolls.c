@@ -12,7 +12,7 @@
  * is less than the slow path takes, comes out of a fiftieth of the elapsed time.
  */
 #define FREE_COST (120 * USEC)
-#define CREDIT_MAX (100 * MSEC)
+#define CREDIT_MAX (25 * MSEC)
 #define CREDIT_SHARE 50
 
 /* An epoll can also arrive by SCM_RIGHTS, so the list is renewed in a hundredth of the time. */
