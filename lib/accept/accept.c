@@ -132,7 +132,7 @@ static int hand_over(const struct acceptance *call, struct client *client, int *
 	r = install_client(call, client);
 	if (client->reason && *far_end >= 0)
 		r = install_inner(call, *far_end,
-				  shown(call, &client->peer, &client->doorbell.end.from));
+				  shown(call, &client->peer, &client->doorbell.end.in.from));
 	if (r < 0)
 		client_requeue(client, far_end);
 	else if (client->reason)

@@ -25,7 +25,7 @@ struct client *client_of_doorbell(struct service *service, const struct endpoint
 {
 	for (int state = CLIENT_ANNOUNCED; state > CLIENT_WAITING; state--)
 		list_for_each(struct client, client, &service->clients.in[state], link)
-			if (endpoint_equal(&client->doorbell.end.from, from))
+			if (endpoint_equal(&client->doorbell.end.in.from, from))
 				return client;
 	return NULL;
 }
@@ -88,6 +88,9 @@ void client_rung(struct client *client, bool answered)
 
 	if (!answered)
 		move(client, CLIENT_RINGING);
+	/* Rules can lead it to any listener, or to another namespace, so we could not follow it. */
+	else if (client->doorbell.guarded)
+		client_relay(client, client->reason ?: B4NS_REASON_FIREWALL);
 	else if (!inbound_serves_accept(service->inbound) || service->accepts == ACCEPTS_UNTRAPPED)
 		client_relay(client, client->reason ?: B4NS_REASON_ACCEPT_UNTRAPPED);
 	else if (service->defers)
@@ -197,9 +200,9 @@ void client_relay(struct client *client, enum b4ns_reason reason)
 	move(client, CLIENT_HANDING_OVER);
 	/* As with the engines' forwarders, the host's loopback appears as the container's address. */
 	if (!ip_is_loopback(&client->peer.ip) &&
-	    !endpoint_equal(&client->peer, &client->doorbell.end.from)) {
-		order.name =
-			(struct relay_name){ client->doorbell.end.from, client->service->key.port };
+	    !endpoint_equal(&client->peer, &client->doorbell.end.in.from)) {
+		order.name = (struct relay_name){ client->doorbell.end.in.from,
+						  client->service->key.port };
 		order.client = client->peer;
 		names_expect(inbound->callers, true);
 	}

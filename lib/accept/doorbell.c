@@ -26,8 +26,8 @@ enum fate doorbell_fate(struct service *service, const struct doorbell *doorbell
 	const struct inlet_connection *end = &doorbell->end;
 	enum fate fate = fate_of_end(end->fd);
 
-	return fate == FATE_QUEUED ? diag_fate(inbound_diag(service->inbound), &end->to, &end->from,
-					       end->uplink)
+	return fate == FATE_QUEUED ? diag_fate(inbound_diag(service->inbound), &end->in.to,
+					       &end->in.from, end->in.uplink)
 				   : fate;
 }
 
@@ -47,6 +47,8 @@ static int ring(struct service *service, struct inlet_order order, struct doorbe
 	if (r < 0)
 		return is_shortage(r) || r == -EADDRNOTAVAIL ? -ENOBUFS : r;
 	fate = fate_of_end(ret->end.fd);
+	if (fate == FATE_UNANSWERED)
+		inlet_follow_translation(inbound->relay->inlet, &ret->end);
 	if (fate != FATE_LOST)
 		return fate != FATE_UNANSWERED;
 	doorbell_abort(inbound, ret);
@@ -77,7 +79,7 @@ int doorbell_ring(struct client *client)
 {
 	struct service *service = client->service;
 	struct inbound *inbound = service->inbound;
-	struct endpoint inside = { ip_loopback(AF_INET) };
+	struct endpoint inside = { ip_loopback(AF_INET) }, dialled;
 	struct doorbell *ret = &client->doorbell;
 	struct inlet_order order = { .family = AF_INET6,
 				     .client = client->from_inside ? &inside : &client->peer,
@@ -86,8 +88,11 @@ int doorbell_ring(struct client *client)
 
 	if (!client->reason && !client->from_inside && service->accepts == ACCEPTS_TRAPPED)
 		return primed_doorbell_fire(service, ret)
-			       ? 1 : doorbell_ring_nameless(service, false, ret);
+			       ? 1
+			       : doorbell_ring_nameless(service, false, ret);
 	order.guarded = network_has_rules(inbound->network);
+	if (socket_local(client->fd, &dialled) >= 0)
+		order.dialled = dialled.ip;
 	if (goes_by_ipv6(service, &client->peer.ip))
 		r = ring(service, order, ret);
 	if (r != -EAFNOSUPPORT && r != -EOPNOTSUPP)

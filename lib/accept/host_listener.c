@@ -14,14 +14,17 @@
 
 void host_listeners_throttle(struct service *service, bool throttled)
 {
-	if (service->throttled == throttled)
-		return;
-	service->throttled = throttled;
-	list_for_each(struct host_listener, outer, &service->host_listeners, link)
+	list_for_each(struct host_listener, outer, &service->host_listeners, link) {
+		/* Most ports have a socket for a family that nobody uses. */
+		if (outer->throttled == throttled || (throttled && !outer->was_ready))
+			continue;
+		outer->throttled = throttled;
+		outer->was_ready = false;
 		loop_modify(service->inbound->loop, outer->port->fd, throttled ? 0 : EPOLLIN,
 			    &outer->watch);
-	if (throttled)
-		announce_patrol_soon(service);
+		if (throttled)
+			announce_patrol_soon(service);
+	}
 }
 
 /* The listener's IP_PKTINFO makes the kernel tell where the handshake came in. */
@@ -134,6 +137,7 @@ static void on_ready(struct watch *watch, uint32_t events)
 	scoped_hold(service);
 
 	primed_doorbell_fire_early(service);
+	outer->was_ready = true;
 	for (int i = 0; i < MIN(MAX(waiting, 1), BURST) && admit(outer, &batch); i++)
 		continue;
 	shared_doorbell_serve_waiters(service);
@@ -160,7 +164,7 @@ int host_listener_open(struct host_listener *outer)
 	if (outer->port->protocol == IPPROTO_UDP)
 		return outer->udp ? 0
 				  : relay_add_udp_port(inbound->relay, outer->port, &outer->udp);
-	/* It opens unthrottled, and all host listeners of a service are alike in that. */
+	/* It opens unthrottled. */
 	host_listeners_throttle(outer->service, false);
 	return port_open(&inbound->owner, outer->port, inbound->loop, &outer->watch);
 }

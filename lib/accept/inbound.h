@@ -89,7 +89,6 @@ struct service {
 		ACCEPTS_UNTRAPPED, /* io_uring, or a call that we had let continue */
 	} accepts;
 	bool accepted_lately; /* since the last patrol */
-	bool throttled;
 
 	struct client_queues clients;
 	struct list busy_link;
@@ -102,6 +101,7 @@ struct host_listener {
 	struct watch watch;
 	struct service *service;
 	struct port *port;
+	bool was_ready, throttled;
 	unsigned int loans; /* direct mode has bound the program's own socket there */
 	struct udp_source *udp;
 };

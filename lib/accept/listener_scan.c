@@ -7,11 +7,7 @@
 
 struct mnl_socket *inbound_diag(struct inbound *inbound)
 {
-	struct netns_order order = { AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG };
-
-	if (!inbound->diag && netns_open(inbound->network->own->netns, &order, 1) == 0 &&
-	    netlink_adopt(&order.fd, &inbound->diag) < 0)
-		fd_drop(&order.fd);
+	netns_netlink(inbound->network->own->netns, NETLINK_SOCK_DIAG, &inbound->diag);
 	return inbound->diag;
 }
 

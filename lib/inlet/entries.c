@@ -304,7 +304,9 @@ bool claim_is_banned(const struct claim *claim)
 
 static struct entry_key key_of(enum entry_kind kind, const struct way_in *in)
 {
-	struct entry_key key = { kind, in->protocol, in->to.port, .client = in->from };
+	struct entry_key key = { kind, in->protocol,
+				 kind == FLOW ? in->to.port : in->answering_port,
+				 .client = in->from };
 	bool v4 = ip_is_v4(&in->from.ip);
 
 	if (kind == PORT_RULE || kind == REJECTION_RULE)

@@ -33,6 +33,7 @@ struct claim {
 struct way_in {
 	int protocol;
 	struct endpoint from, to;
+	uint16_t answering_port; /* that of @to, unless the container translates it */
 	enum way way;
 	int uplink;
 	bool exact;

@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "inlet/inlet.h"
 
-#include <linux/inet_diag.h>
 #include <linux/rtnetlink.h>
-#include <linux/sock_diag.h>
 #include <sys/timerfd.h>
 
-#include "socket/socket.h"
-
 #define LINGER SEC
-#define ANNEX_RETRY SEC
+#define ANNEX_RETRY (5 * SEC)
 
 /* A timer of the loop could be started only by the loop's thread. */
 static void tick_after(struct inlet *inlet, int64_t delay)
@@ -20,12 +16,18 @@ static void tick_after(struct inlet *inlet, int64_t delay)
 		inlet->ticking = timerfd_settime(inlet->timer, 0, &when, NULL) == 0;
 }
 
+void inlet_tidy_later(struct inlet *inlet)
+{
+	tick_after(inlet, LINGER);
+}
+
 static void drop_spares(struct inlet *inlet)
 {
 	for (size_t i = 0; i < 8; i++)
 		spares_clear(&inlet->spares[i / 4][i / 2 % 2][i % 2]);
 	spares_clear(&inlet->nameless);
 	netlink_close(&inlet->diag);
+	netlink_close(&inlet->translations.conntrack);
 }
 
 static void close_annex(struct inlet *inlet)
@@ -148,8 +150,17 @@ static int find_uplink(struct inlet *inlet)
 	return 0;
 }
 
-/* The container's own view of its namespace belongs to its thread. True when in doubt. */
-static bool has_rules(struct inlet *inlet)
+int inlet_prepare(struct inlet *inlet, bool afresh)
+{
+	int r = enter(inlet);
+
+	if (r == 0 && afresh)
+		heed_notices(inlet);
+	return r ?: find_uplink(inlet);
+}
+
+/* The container's own view of its namespace belongs to its threads. */
+static bool find_rules(struct inlet *inlet)
 {
 	scoped_fd epoll = checked(epoll_create1(EPOLL_CLOEXEC));
 	scoped_fd netns = fd_copy(inlet->network->own->netns);
@@ -164,8 +175,17 @@ static bool has_rules(struct inlet *inlet)
 	return found;
 }
 
+bool inlet_has_rules(struct inlet *inlet)
+{
+	if (time_now() >= inlet->rules_stale_at) {
+		inlet->has_rules = find_rules(inlet);
+		inlet->rules_stale_at = time_now() + SEC;
+	}
+	return inlet->has_rules;
+}
+
 /* It takes the kernel's macvlan, clsact, u32 and mirred, and an uplink that can have them. */
-static int prepare_annex(struct inlet *inlet, const struct ip *server)
+int inlet_prepare_annex(struct inlet *inlet, const struct ip *server)
 {
 	int r = 0;
 
@@ -184,243 +204,12 @@ static int prepare_annex(struct inlet *inlet, const struct ip *server)
 	/* ENOSPC says that the user may have no more namespaces. */
 	if (is_shortage(r) && r != -ENOSPC)
 		return r;
-	inlet->annex_retry_at = time_now() + ANNEX_RETRY;
-	inlet->loopback_will_do = !has_rules(inlet);
 	errno = -r;
-	report(inlet->reporter, inlet->loopback_will_do ? LOG_DEBUG : LOG_WARNING,
-	       "outside clients are kept out while the container has firewall rules, which cannot "
-	       "be applied to them: cannot add a macvlan and tc filters to its network device: %m");
+	report(inlet->reporter, inlet->annex_retry_at ? LOG_DEBUG : LOG_WARNING,
+	       "cannot add a macvlan and tc filters to the container's network device: %m; "
+	       "whenever it has firewall rules, its outside clients are kept out");
+	inlet->annex_retry_at = time_now() + ANNEX_RETRY;
 	return KEPT_OUT;
-}
-
-static int choose_way(struct inlet *inlet, const struct inlet_order *order, struct way_in *in)
-{
-	int r;
-
-	/* In the container, a UDP client's port could be the server's own, or one that it wants later. */
-	in->way = order->guarded || order->protocol == IPPROTO_UDP ? BY_ANNEX : BY_LOOPBACK;
-	r = entries_judge(&inlet->entries, in);
-	/* The kernel drops what arrives from outside with one of the container's own addresses. */
-	if (r == -EADDRINUSE)
-		return in->way == BY_LOOPBACK ? 0 : KEPT_OUT;
-	if (r < 0 || in->way == BY_LOOPBACK)
-		return r;
-	r = prepare_annex(inlet, &in->to.ip);
-	if (r != KEPT_OUT || order->guarded || !inlet->loopback_will_do)
-		return r;
-	in->way = BY_LOOPBACK;
-	return 0;
-}
-
-static int new_socket(struct inlet *inlet, const struct way_in *in)
-{
-	int family = ip_family(&in->to.ip);
-	bool udp = in->protocol == IPPROTO_UDP;
-
-	tick_after(inlet, LINGER);
-	return spares_take(&inlet->spares[in->way][family_index(family)][udp],
-			   in->way == BY_ANNEX ? inlet->annex.netns : inlet->network->own->netns,
-			   family, udp ? SOCK_DGRAM : SOCK_STREAM);
-}
-
-/* With a port of 0, the kernel picks one. If @at_connect it does so for each connection anew. */
-static int bound_socket(struct inlet *inlet, struct way_in *in, bool at_connect)
-{
-	int family = ip_family(&in->from.ip), r;
-	scoped_fd fd = new_socket(inlet, in);
-
-	if (fd < 0)
-		return fd;
-	r = socket_set(fd, IPPROTO_IP, IP_TRANSPARENT, 1);
-	if (r == 0 && in->from.port)
-		r = socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-	if (r == 0 && at_connect)
-		r = socket_set(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
-	r = r ?: socket_bind(fd, family, &in->from);
-	if (r == 0 && !in->from.port && !at_connect)
-		r = socket_local(fd, &in->from);
-	return r < 0 ? r : fd_take(&fd);
-}
-
-static int start(const struct inlet_order *order, struct inlet_connection *connection)
-{
-	int r = order->hold_ack ? socket_set(connection->fd, IPPROTO_TCP, TCP_QUICKACK, 0) : 0;
-
-	r = r ?: socket_connect(connection->fd, order->family, &connection->to, 0);
-	if (r == 0 && connection->from.port == 0)
-		r = socket_local(connection->fd, &connection->from);
-	return MIN(r, 0);
-}
-
-static int connect_from(struct inlet *inlet, const struct inlet_order *order, struct way_in *in,
-			struct inlet_connection *ret)
-{
-	int r;
-
-	ret->reusable = !order->client && !in->exact && order->protocol == IPPROTO_TCP &&
-			order->family == AF_INET && in->way == BY_LOOPBACK;
-	if (ret->reusable && inlet->nameless.count > 0)
-		ret->fd = inlet->nameless.fds[--inlet->nameless.count];
-	else
-		ret->fd = bound_socket(inlet, in, ret->reusable);
-	ret->from = in->from;
-	r = MIN(ret->fd, 0) ?: entries_claim_way_back(&inlet->entries, in, &ret->claim);
-	return r ?: start(order, ret);
-}
-
-/* As with the engines' forwarders, a client on the host appears at the container's own address. */
-static int connect_from_inside(struct inlet *inlet, const struct inlet_order *order,
-			       const struct way_in *in, struct inlet_connection *ret)
-{
-	int r;
-
-	ret->fd = new_socket(inlet, in);
-	r = MIN(ret->fd, 0) ?: start(order, ret);
-	/* With no listener, a socket that is given the port as its own connects to itself. */
-	return r ?: endpoint_equal(&ret->from, &ret->to) ? -ECONNREFUSED : 0;
-}
-
-/* A link-local address means nothing without its link, which is the host's. */
-static bool can_be_shown(const struct endpoint *client, int family)
-{
-	return client && ip_family(&client->ip) == family && !ip_is_any(&client->ip) &&
-	       (family == AF_INET || !ip_is_link_local(&client->ip));
-}
-
-/*
- * The server is dialled at the container's address, so that one on its loopback stays private. An
- * IPv6 address comes a second or two after the start, or never, and until then a spare one serves.
- */
-static int find_server(struct inlet *inlet, int family, struct inlet_connection *connection)
-{
-	int r;
-
-	connection->to.ip = network_address(inlet->network, family);
-	if (!ip_is_any(&connection->to.ip))
-		return 0;
-	if (family == AF_INET)
-		return -EAFNOSUPPORT;
-	connection->to.ip = slot_spare_address(&inlet->slot);
-	r = entries_claim_spare_address(&inlet->entries, &connection->claim);
-	return r == 0 || is_shortage(r) ? r : -EAFNOSUPPORT;
-}
-
-/* With a @port of 0 it is not the client's. */
-static int attempt(struct inlet *inlet, const struct inlet_order *order, uint16_t port,
-		   struct inlet_connection *ret)
-{
-	const struct endpoint *client = order->client;
-	struct way_in in = { order->protocol,
-			     { dummy_address(order->family) },
-			     .exact = order->exact };
-	int r;
-
-	*ret = (struct inlet_connection){ -1, .to.port = order->port };
-	r = find_uplink(inlet) ?: find_server(inlet, order->family, ret);
-	if (r < 0)
-		return r;
-	in.to = ret->to;
-	in.uplink = ret->uplink = inlet->uplink;
-	if (client && (ip_is_loopback(&client->ip) || ip_equal(&client->ip, &ret->to.ip)))
-		return connect_from_inside(inlet, order, &in, ret);
-	if (can_be_shown(client, order->family))
-		in.from = (struct endpoint){ client->ip, port };
-	if (port && entries_have_flow(&inlet->entries, &in))
-		return -EADDRINUSE;
-	return choose_way(inlet, order, &in) ?: connect_from(inlet, order, &in, ret);
-}
-
-static void release(struct inlet *inlet, struct claim *claim)
-{
-	entries_release(&inlet->entries, claim);
-	tick_after(inlet, LINGER);
-}
-
-int inlet_connect(struct inlet *inlet, const struct inlet_order *order,
-		  struct inlet_connection *ret)
-{
-	uint16_t port = order->client ? order->client->port : 0;
-	scoped_lock(&inlet->lock);
-	int r = enter(inlet);
-
-	*ret = (struct inlet_connection){ -1 };
-	if (r < 0)
-		return r;
-	if (order->client)
-		heed_notices(inlet);
-	/* The client's own port can be taken, by the container or by an earlier connection. */
-	while ((r = attempt(inlet, order, port, ret)) < 0) {
-		socket_abort(&ret->fd);
-		release(inlet, &ret->claim);
-		if (port == 0 || (r != -EADDRINUSE && r != -EADDRNOTAVAIL && r != -EACCES))
-			break;
-		port = 0;
-	}
-	ret->annexes_closed = inlet->annexes_closed;
-	return r;
-}
-
-bool inlet_still_leads(struct inlet *inlet, const struct inlet_connection *connection)
-{
-	struct ip own = network_address(inlet->network, ip_family(&connection->to.ip));
-	scoped_lock(&inlet->lock);
-
-	return connection->annexes_closed == inlet->annexes_closed &&
-	       (ip_is_any(&own) || ip_equal(&own, &connection->to.ip)) &&
-	       !claim_is_banned(&connection->claim);
-}
-
-void inlet_release(struct inlet *inlet, struct claim *claim)
-{
-	if (claim->entries[0]) {
-		scoped_lock(&inlet->lock);
-
-		release(inlet, claim);
-	}
-}
-
-/* A reset leaves neither end in TIME_WAIT. A socket keeps an address that it was bound to. */
-void inlet_close(struct inlet *inlet, struct inlet_connection *connection)
-{
-	if (connection->fd >= 0 && connection->reusable && socket_dissolve(connection->fd) == 0) {
-		scoped_lock(&inlet->lock);
-
-		if (inlet->nameless.count < SPARES_MAX)
-			inlet->nameless.fds[inlet->nameless.count++] = fd_take(&connection->fd);
-		tick_after(inlet, LINGER);
-	}
-	socket_abort(&connection->fd);
-	inlet_release(inlet, &connection->claim);
-}
-
-static int on_socket(const struct nlmsghdr *message, void *userdata)
-{
-	return 1;
-}
-
-bool inlet_has_udp6_server(struct inlet *inlet, uint16_t port)
-{
-	struct netns_order order = { AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG };
-	struct ip own = network_address(inlet->network, AF_INET6);
-	union netlink_request request;
-	struct inet_diag_req_v2 *query =
-		netlink_begin(&request, SOCK_DIAG_BY_FAMILY, 0, sizeof(*query));
-	scoped_lock(&inlet->lock);
-
-	if (enter(inlet) < 0 || find_uplink(inlet) < 0)
-		return false;
-	if (!inlet->diag && netns_open(inlet->network->own->netns, &order, 1) == 0 &&
-	    netlink_adopt(&order.fd, &inlet->diag) < 0)
-		fd_drop(&order.fd);
-	tick_after(inlet, LINGER);
-	/* For UDP, unlike TCP, the query describes a packet: the socket is its destination. */
-	*query = (struct inet_diag_req_v2){ AF_INET6, IPPROTO_UDP,
-					    .id = { .idiag_dport = htons(port),
-						    .idiag_if = inlet->uplink,
-						    .idiag_cookie = { INET_DIAG_NOCOOKIE,
-								      INET_DIAG_NOCOOKIE } } };
-	memcpy(query->id.idiag_dst, &own, sizeof(own));
-	return inlet->diag && netlink_ask(inlet->diag, &request, on_socket, NULL) > 0;
 }
 
 void inlet_sweep(struct inlet *inlet)
@@ -446,5 +235,6 @@ void inlet_clear(struct inlet *inlet)
 		slot_sweep(&inlet->slot, inlet->network->own->netns);
 		leave(inlet);
 	}
+	translations_clear(&inlet->translations);
 	pthread_mutex_destroy(&inlet->lock);
 }

@@ -9,15 +9,17 @@
  * must find their way back to it, and nothing else that is sent to that client may: a policy rule
  * for the server's port leads to a table of ours, which has a route for each active client.
  *
+  *	connect.c	makes a connection, from what inlet.c keeps in the container
  *	entries.c	those rules and routes
  *	annex.c		a namespace of ours, from which packets arrive on the container's uplink
+  *	translations.c	the ports to which the container's NAT leads
  *	slots.c		what is whose where several share a namespace, and what a crash has left
  *
  * Any thread may connect and release.
  */
 
 #include "inlet/annex.h"
-#include "inlet/entries.h"
+#include "inlet/translations.h"
 #include "net/network.h"
 
 struct inlet {
@@ -37,7 +39,11 @@ struct inlet {
 	struct annex annex;
 	unsigned int annexes_closed;
 	int64_t annex_retry_at; /* after a failure */
-	bool loopback_will_do;	/* until then */
+	struct translations translations;
+
+	/* Without an annex. */
+	bool has_rules;
+	int64_t rules_stale_at;
 
 	struct spares spares[2][2][2]; /* by way, by family, and TCP or UDP */
 	struct spares nameless;	       /* used TCP sockets that are bound to the dummy address */
@@ -49,6 +55,7 @@ struct inlet_order {
 
 	/* NULL for a dummy address that no allow-list trusts. So is one that @family cannot hold. */
 	const struct endpoint *client;
+	struct ip dialled; /* a client that comes from the address that it dialled is on the host */
 
 	/* The packets must arrive on the uplink, since the container has rules. UDP's always try to. */
 	bool guarded;
@@ -58,8 +65,7 @@ struct inlet_order {
 
 struct inlet_connection {
 	int fd; /* non-blocking; -1 if there is none */
-	struct endpoint from, to;
-	int uplink;
+	struct way_in in;
 	bool reusable;
 	unsigned int annexes_closed;
 	struct claim claim;
@@ -80,7 +86,10 @@ void inlet_sweep(struct inlet *inlet);
 int inlet_connect(struct inlet *inlet, const struct inlet_order *order,
 		  struct inlet_connection *ret);
 
-/* False once the container has another address or uplink, or has banned the client by a route. */
+/* For a connection that has had no answer to its first packet: the container may have translated it. */
+void inlet_follow_translation(struct inlet *inlet, struct inlet_connection *connection);
+
+/* False once the container has another address or uplink, or a ban that this way would miss. */
 bool inlet_still_leads(struct inlet *inlet, const struct inlet_connection *connection);
 
 /* Resets the connection, if it still has its descriptor, and gives up its claim. */
@@ -91,3 +100,17 @@ void inlet_release(struct inlet *inlet, struct claim *claim);
 
 /* Whether an IPv6 datagram for @port would find a socket. */
 bool inlet_has_udp6_server(struct inlet *inlet, uint16_t port);
+
+/* For connect.c, with the lock held. */
+
+/* Takes a slot, if there is none, and finds the uplink. With @afresh it heeds every change so far. */
+int inlet_prepare(struct inlet *inlet, bool afresh);
+
+/* KEPT_OUT says that there can be none. */
+int inlet_prepare_annex(struct inlet *inlet, const struct ip *server);
+
+/* True when in doubt. It can be a second out of date. */
+bool inlet_has_rules(struct inlet *inlet);
+
+/* Says that something is kept for speed alone, or has become idle. */
+void inlet_tidy_later(struct inlet *inlet);

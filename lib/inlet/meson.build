@@ -1,6 +1,8 @@
 sources += files(
   'annex.c',
+  'connect.c',
   'entries.c',
   'inlet.c',
   'slots.c',
+  'translations.c',
 )

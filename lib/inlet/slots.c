@@ -41,10 +41,8 @@ struct ip dummy_address(int family)
 /* Takes the first free slot from @first to @last. */
 static int take_one_of(struct slot *slot, int netns, unsigned int first, unsigned int last)
 {
-	struct netns_order order = { AF_NETLINK, SOCK_RAW, NETLINK_ROUTE };
-	int r = netns_open(netns, &order, 1) ?: netlink_adopt(&order.fd, &slot->rtnl);
+	int r = netns_netlink(netns, NETLINK_ROUTE, &slot->rtnl);
 
-	fd_drop(&order.fd);
 	if (r < 0)
 		return r;
 	for (slot->number = first; slot->number <= last; slot->number++)

@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "net/netlink.h"
+
 #define STACK_SIZE (16 * 1024)
 
 #if defined(__SANITIZE_THREAD__)
@@ -103,6 +105,15 @@ int netns_open(int netns, struct netns_order *orders, size_t count)
 		return pid;
 	waitpid(pid, NULL, __WCLONE);
 	return visit.result;
+}
+
+int netns_netlink(int netns, int protocol, struct mnl_socket **socket)
+{
+	struct netns_order order = { AF_NETLINK, SOCK_RAW, protocol, .fd = -1 };
+	int r = *socket ? 0 : netns_open(netns, &order, 1) ?: netlink_adopt(&order.fd, socket);
+
+	fd_drop(&order.fd);
+	return r;
 }
 
 int spares_take(struct spares *spares, int netns, int family, int type)

@@ -17,6 +17,10 @@ struct netns_order {
 /* Signals must be blocked. With a @netns of -1 it is our own. */
 int netns_open(int netns, struct netns_order *orders, size_t count);
 
+/* Opens a netlink socket there, unless *@socket is one already. */
+struct mnl_socket;
+int netns_netlink(int netns, int protocol, struct mnl_socket **socket);
+
 /* Entering the namespace costs as much as ten sockets, so they are made in batches. */
 struct spares {
 	int fds[SPARES_MAX];

@@ -328,8 +328,10 @@ static int start_side(struct side *side)
 {
 	/* The program has done its own batching. Keepalives find a peer that has gone without a word. */
 	socket_set(side->fd, IPPROTO_TCP, TCP_NODELAY, 1);
-	socket_set(side->fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
-	socket_set(side->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	if (side == &side->pair->sides[OUTER]) {
+		socket_set(side->fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
+		socket_set(side->fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+	}
 	return loop_add(&side->pair->thread->loop, side->fd, EVENTS, &side->watch);
 }
 

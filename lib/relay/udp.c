@@ -12,6 +12,9 @@
 #define FLOWS_MAX 1024
 #define FLOW_LIFE (120 * SEC)
 
+/* For so long a reply shows that the way back is right for new flows too. */
+#define ANSWERS_TRUSTED (100 * MSEC)
+
 /* A client can come before its server has started. */
 #define IPV6_RECHECK (200 * MSEC)
 
@@ -20,6 +23,7 @@ struct udp_source {
 	struct list link;
 	struct watch watch;
 	struct port *port;
+	int64_t answered_at;
 };
 
 union control {
@@ -39,6 +43,7 @@ struct flow {
 	struct inlet_connection inner;
 	int64_t ipv6_due; /* for an IPv6 client on IPv4: when to look for an IPv6 server again */
 	int64_t used_at;
+	bool has_sent;
 
 	/* How a reply is addressed. It must come from the address that the client used. */
 	union socket_address client;
@@ -131,7 +136,7 @@ static void on_replies(struct watch *watch, uint32_t events)
 	}
 	if (count > 0) {
 		transmit(source->port->fd, source->thread->batch->messages, count);
-		touch(flow, time_now());
+		touch(flow, source->answered_at = time_now());
 	}
 }
 
@@ -141,7 +146,7 @@ static int connect_flow(struct flow *flow)
 	struct udp_source *source = flow->key.source;
 	struct inlet *inlet = source->thread->relay->inlet;
 	struct inlet_order order = { IPPROTO_UDP, AF_INET, source->port->container_port,
-				     &flow->key.client };
+				     &flow->key.client, flow->key.dialled };
 	bool v6 = !ip_is_v4(&flow->key.client.ip);
 	int r;
 
@@ -165,7 +170,7 @@ static bool is_current(struct flow *flow, int64_t now)
 
 	if (flow->ipv6_due && now >= flow->ipv6_due) {
 		flow->ipv6_due = now + IPV6_RECHECK;
-		if (inlet_has_udp6_server(inlet, flow->inner.to.port))
+		if (inlet_has_udp6_server(inlet, flow->inner.in.to.port))
 			return false;
 	}
 	return inlet_still_leads(inlet, &flow->inner);
@@ -225,6 +230,16 @@ static void read_key(struct udp_source *source, struct msghdr *message, struct f
 	}
 }
 
+static void pass_in(struct flow *flow, int first, int end, int64_t now)
+{
+	struct udp_source *source = flow->key.source;
+
+	transmit(flow->inner.fd, source->thread->batch->messages + first, end - first);
+	if (!flow->has_sent && now - source->answered_at > ANSWERS_TRUSTED)
+		inlet_follow_translation(source->thread->relay->inlet, &flow->inner);
+	flow->has_sent = true;
+}
+
 static void on_datagrams(struct watch *watch, uint32_t events)
 {
 	struct udp_source *source = container_of(watch, struct udp_source, watch);
@@ -242,7 +257,7 @@ static void on_datagrams(struct watch *watch, uint32_t events)
 		read_key(source, message, &key);
 		flow = map_find(&thread->flows, &key);
 		if (run && flow != run)
-			transmit(run->inner.fd, thread->batch->messages + start, i - start);
+			pass_in(run, start, i, now);
 		if (flow && flow != run && !is_current(flow, now)) {
 			flow_free(flow);
 			flow = NULL;
@@ -255,7 +270,7 @@ static void on_datagrams(struct watch *watch, uint32_t events)
 		*message = (struct msghdr){ .msg_iov = message->msg_iov, .msg_iovlen = 1 };
 	}
 	if (run)
-		transmit(run->inner.fd, thread->batch->messages + start, count - start);
+		pass_in(run, start, count, now);
 }
 
 static void on_expiry(struct timer *timer)

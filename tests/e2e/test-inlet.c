@@ -320,6 +320,89 @@ SCENARIO(client_is_kept_out_only_while_rules_cannot_be_applied, .publish = BOTH)
 	assert_true(stays_quiet(server.tcp));
 }
 
+/* Docker in Docker, whose proxy also listens on the port. */
+SCENARIO(nat_leads_clients_to_another_port, .on = SLIRP | BRIDGE, .publish = BOTH)
+{
+	struct server real = { listen_on("::", 81), ok(socket(AF_INET6, SOCK_DGRAM, 0)) };
+	struct server proxy = start_server();
+
+	ok(bind_to(real.udp, "::", 81));
+	shell_at(
+		CONTAINER,
+		"nft 'add table inet n; add chain inet n pre { type nat hook prerouting priority -100; }; "
+		"add rule inet n pre meta l4proto { tcp, udp } th dport 5060 redirect to :81'");
+	/* The answer to the very first datagram can come before we know the port. */
+	send_text(client_at(FAR4, 0, SOCK_DGRAM), "x");
+	send_text(client_at(FAR4, 0, SOCK_DGRAM), "x");
+	assert_receives(real.udp, "x");
+	assert_receives(real.udp, "x");
+	for (size_t i = 0; i < 3; i++)
+		assert_served(real, (const char *[]){ NEAR4, FAR4, NEAR6 }[i]);
+	assert_true(stays_quiet(proxy.tcp));
+}
+
+static void serve_from_within(int ready)
+{
+	int listener;
+
+	ok(dup2(ok(open("/proc/self/ns/net", O_RDONLY)), 99));
+	ok(unshare(CLONE_NEWNET));
+	shell("ip link add eth0 up type veth peer name inner netns /proc/self/fd/99\n"
+	      "ip address add 172.17.0.2/16 dev eth0; ip route add default via 172.17.0.1");
+	listener = listen_on("0.0.0.0", 80);
+	send_text(ready, "!");
+	for (int i = 0; i < 2; i++) {
+		int fd = ok(accept(listener, NULL, NULL));
+
+		send_text(fd, ip_of(peer_of(fd)));
+		assert_receives(fd, "bye");
+	}
+}
+
+SCENARIO(nat_leads_clients_to_a_nested_container, .publish = BOTH)
+{
+	int ready[2];
+	pid_t nested;
+
+	start_server();
+	ok(pipe(ready));
+	nested = spawn(serve_from_within, ready[1]);
+	assert_receives(ready[0], "!");
+	shell_at(
+		CONTAINER,
+		"ip link set inner up; ip address add 172.17.0.1/16 dev inner\n"
+		"sysctl -qw net.ipv4.ip_forward=1\n"
+		"iptables-nft -t nat -A PREROUTING -p tcp --dport 5060 -j DNAT --to 172.17.0.2:80");
+	for (int i = 0; i < 2; i++) {
+		int client = client_at(i ? FAR4 : NEAR4, 0, SOCK_STREAM);
+
+		assert_receives(client, i ? FAR4 : NEAR4);
+		send_text(client, "bye");
+	}
+	join(nested);
+}
+
+SCENARIO(stranger_with_the_containers_address_is_no_neighbour, .on = UNKILLABLE, .publish = BOTH,
+	 .changes_host = true)
+{
+	struct server server = start_server();
+	const char *own = strdupa(own_ip(AF_INET));
+
+	shell_at(HOST, "ip -n remote address add %s dev lo", own);
+	assert_string_equal(ip_of(exchange(server.udp, client_at(own, 0, SOCK_DGRAM))),
+			    MAPPED DUMMY);
+	client_at(own, 0, SOCK_STREAM);
+	assert_string_equal(ip_of(peer_of(ok(accept(server.tcp, NULL, NULL)))), MAPPED DUMMY);
+}
+
+SCENARIO(host_is_served_though_it_has_the_containers_address, .on = PASTA, .publish = BOTH)
+{
+	int server = udp_server("0.0.0.0"), client = socket_at(HOST, AF_INET, SOCK_DGRAM);
+
+	ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
+	assert_string_equal(ip_of(exchange(server, client)), HOST4);
+}
+
 /* ---- Living beside the container's own routing ---- */
 
 SCENARIO(clients_are_served_beside_a_vpn_and_after_a_flush, .on = UNKILLABLE, .publish = BOTH)
@@ -337,6 +420,49 @@ SCENARIO(clients_are_served_beside_a_vpn_and_after_a_flush, .on = UNKILLABLE, .p
 			    "ip route flush table all type local protocol 180");
 	assert_served(server, NEAR4);
 	assert_joined(before.client, before.server);
+}
+
+static void *run_neighbour(void *container)
+{
+	ok(b4ns_container_run(container));
+	return NULL;
+}
+
+/* The first call serves the same namespace as another container, and the second ends that. */
+static void toggle_neighbour(void *unused, int *netns)
+{
+	static struct b4ns_container *neighbour;
+	static pthread_t thread;
+
+	if (neighbour) {
+		ok(b4ns_container_hold(neighbour, -1));
+		assert_int_equal(pthread_join(thread, NULL), 0);
+		b4ns_container_free(neighbour);
+		return;
+	}
+	ok(b4ns_container_new(embedder.ctx, "neighbour", 0, &neighbour));
+	ok(b4ns_container_hold(neighbour, *netns));
+	ok(b4ns_publish_add(embedder.ctx, neighbour, "8081:5061/udp", NULL));
+	assert_int_equal(pthread_create(&thread, NULL, run_neighbour, neighbour), 0);
+	close(*netns);
+	*netns = -1;
+}
+
+SCENARIO(containers_that_share_a_namespace_keep_their_own_routes, .publish = BOTH)
+{
+	int server = udp_server("0.0.0.0"), other = ok(socket(AF_INET, SOCK_DGRAM, 0));
+	int ours = client_at(NEAR4, 0, SOCK_DGRAM), theirs = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
+
+	ok(bind_to(other, "0.0.0.0", INSIDE + 1));
+	ok(connect_unseen(theirs, HOST4, WEB_OUTSIDE + 1));
+	exchange(server, ours);
+	call(EMBEDDER, toggle_neighbour, NULL, 0, ok(open("/proc/self/ns/net", O_RDONLY)));
+	assert_shown(exchange(other, theirs), theirs);
+	assert_shown(exchange(server, ours), ours);
+	call(EMBEDDER, toggle_neighbour, NULL, 0, -1);
+	assert_shown(exchange(server, ours), ours);
+	shell_at(CONTAINER,
+		 "[ $(ip rule | grep -c sport) = 1 ]; [ $(ip neighbour | grep -c PERM) = 1 ]");
 }
 
 static void report_leftovers(void *found, int *fd)

@@ -50,7 +50,8 @@ bool primed_doorbell_misfired(struct service *service, const struct endpoint *fr
 {
 	const struct shortcuts *shortcuts = &service->inbound->shortcuts;
 
-	if (shortcuts->primed_for != service || !endpoint_equal(&shortcuts->primed.end.from, from))
+	if (shortcuts->primed_for != service ||
+	    !endpoint_equal(&shortcuts->primed.end.in.from, from))
 		return false;
 	primed_doorbell_drop(service);
 	return true;
