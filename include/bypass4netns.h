@@ -71,8 +71,8 @@ struct b4ns_error {
  * @B4NS_FILTER_IP_ONLY: connect(2) is trapped only with an address of 16, 28 or 128 bytes, so that
  *	Unix sockets cost nothing.  An IP address of another length takes the slow path, past any
  *	policy or redirect.
- * @B4NS_FILTER_NO_PORTS: the container has neither ports nor redirects, so accept(2) and
- *	getpeername(2) are not trapped.  A port that is published later is relayed.
+ * @B4NS_FILTER_NO_PORTS: the container has neither ports nor redirects, so accept(2),
+ *	getpeername(2) and getsockopt(2) are not trapped.  A port that is published later is relayed.
  * @B4NS_FILTER_HOST_ADDRESS: with B4NS_FILTER_NO_PORTS, the container has the host's addresses, as
  *	under pasta, so getsockname(2) is not trapped.  A connection for which it would show another
  *	address takes the slow path.
@@ -197,7 +197,7 @@ void b4ns_ctx_free(struct b4ns_ctx *ctx);
 
 /**
  * enum b4ns_container_flag - how a container is served
- * @B4NS_CONTAINER_DIRECT: replace its published listeners and UDP sockets with unsealed host
+ * @B4NS_CONTAINER_DIRECT: replace its published TCP listeners with unsealed host
  *	sockets.  Such a container can reach the host's loopback by racing.
  * @B4NS_CONTAINER_NESTED: also serve network namespaces that are wired to it by veth
  * @B4NS_CONTAINER_EXPORT: publish each TCP port that it listens on, at a free host port that

@@ -35,7 +35,7 @@ with ENOSYS.
 	Leave these subnets on the slow path.
 
 *--direct*
-	Replace published listeners and UDP sockets with host sockets. A command that
+	Replace published TCP listeners with host sockets. A command that
 	races its threads can then reach the host's loopback.
 
 *--nested*

@@ -42,7 +42,7 @@ no_new_privs, under a seccomp filter of their own.
 	networks need not be listed.
 
 *--direct*
-	Replace published listeners and UDP sockets with host sockets. Inbound
+	Replace published TCP listeners with host sockets. Inbound
 	connections then cost nothing, but a container can reach the host's
 	loopback by racing. Use it with *b4ns profile --direct*.
 

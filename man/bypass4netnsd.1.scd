@@ -17,8 +17,8 @@ crun connects before nerdctl has announced the container.
 
 nerdctl chooses the seccomp filter. It traps *close*(2), *fcntl*(2) and
 *setsockopt*(2), which makes those slower, and not *accept*(2), so published
-ports are relayed and a server does not see its client's address. *--direct*
-avoids the relay.
+ports are relayed. A server still sees its client's address. *--direct* avoids
+the relay for TCP.
 
 # OPTIONS
 

@@ -46,8 +46,9 @@ static int look_up(struct mnl_socket *conntrack, const struct way_in *in)
 {
 	bool v4 = ip_is_v4(&in->to.ip);
 	union netlink_request request;
-	struct nfgenmsg *header = netlink_begin(
-		&request, NFNL_SUBSYS_CTNETLINK << 8 | IPCTNL_MSG_CT_GET, NLM_F_ACK, sizeof(*header));
+	struct nfgenmsg *header =
+		netlink_begin(&request, NFNL_SUBSYS_CTNETLINK << 8 | IPCTNL_MSG_CT_GET, NLM_F_ACK,
+			      sizeof(*header));
 	struct nlmsghdr *message = &request.header;
 	struct nlattr *tuple = mnl_attr_nest_start(message, CTA_TUPLE_ORIG);
 	struct nlattr *part = mnl_attr_nest_start(message, CTA_TUPLE_IP);
