@@ -388,6 +388,14 @@ int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *container, 
 			struct b4ns_error *err);
 
 /**
+ * b4ns_publish_clear() - release all ports that were published for @container (any thread)
+ * @container: it keeps the shared ports that it has; NULL to release those
+ *
+ * Since: 0.2
+ */
+void b4ns_publish_clear(struct b4ns_ctx *ctx, struct b4ns_container *container);
+
+/**
  * b4ns_publish_check() - check the syntax of @spec, and claim nothing
  *
  * Return: 0, -EINVAL or -ENOMEM.

@@ -49,6 +49,11 @@ EXPORT int b4ns_publish_remove(struct b4ns_ctx *ctx, struct b4ns_container *cont
 	return publish_remove(&ctx->ports, owner_of(container), spec, err);
 }
 
+EXPORT void b4ns_publish_clear(struct b4ns_ctx *ctx, struct b4ns_container *container)
+{
+	publish_clear(&ctx->ports, owner_of(container));
+}
+
 EXPORT int b4ns_publish_assign(struct b4ns_ctx *ctx, struct b4ns_container *container,
 			       const char *spec, struct b4ns_error *err)
 {

@@ -188,6 +188,16 @@ int publish_remove(struct port_table *table, struct port_owner *owner, const cha
 	return 0;
 }
 
+void publish_clear(struct port_table *table, struct port_owner *owner)
+{
+	scoped_lock(&table->lock);
+
+	list_for_each(struct port, port, &table->ports, link)
+		if (port->flags & B4NS_PORT_SHARED ? !owner : port->owner == owner)
+			port_remove(table, port);
+	port_table_announce(table, owner);
+}
+
 int publish_assign(struct port_table *table, struct port_owner *owner, const char *spec,
 		   struct b4ns_error *err)
 {

@@ -16,6 +16,7 @@ int publish_restore(struct port_table *table, struct port_owner *owner,
 		    const struct b4ns_port *saved, struct b4ns_error *err);
 int publish_remove(struct port_table *table, struct port_owner *owner, const char *spec,
 		   struct b4ns_error *err);
+void publish_clear(struct port_table *table, struct port_owner *owner);
 int publish_assign(struct port_table *table, struct port_owner *owner, const char *spec,
 		   struct b4ns_error *err);
 int publish_foreach(struct port_table *table, struct port_owner *owner, b4ns_port_fn fn,

@@ -74,7 +74,7 @@ test_restarts_keep_more_than_1024_descriptors_and_ports_beyond_the_store() {
 		wait_for has_ports 1992
 		wait_for answers 8080
 	done
-	status_is .lost '[]'
+	status_is '[.lost, ([.containers[].members[]] | length)]' '[[],71]'
 	as-user client take pod
 	ctl restart b4ns-supervisor
 	has_ports null

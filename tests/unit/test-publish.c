@@ -94,6 +94,18 @@ static void restored_port_keeps_its_socket_and_id(void **state)
 	assert_string_equal(changes(), "+127.0.0.1:8080:80/udp ");
 }
 
+static void clearing_a_container_leaves_it_the_shared_ports(void **state)
+{
+	assert_int_equal(b4ns_publish_add(ctx, web, "127.0.0.1:8080:80", NULL), 0);
+	assert_int_equal(b4ns_publish_add(ctx, NULL, "127.0.0.1:8081:81", NULL), 0);
+	assert_int_equal(b4ns_publish_assign(ctx, web, "8081:81", NULL), 0);
+	changes();
+	b4ns_publish_clear(ctx, web);
+	assert_string_equal(changes(), "-127.0.0.1:8080:80/tcp ");
+	b4ns_publish_clear(ctx, NULL);
+	assert_string_equal(changes(), "-127.0.0.1:8081:81/tcp ");
+}
+
 static void ensure_adds_only_what_is_missing(void **state)
 {
 	assert_int_equal(b4ns_publish_add(ctx, web, "127.0.0.1:8081:81,9", NULL), 0);
@@ -167,6 +179,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(each_change_is_told_once),
 		TEST(restored_port_keeps_its_socket_and_id),
+		TEST(clearing_a_container_leaves_it_the_shared_ports),
 		TEST(ensure_adds_only_what_is_missing),
 		TEST(port_by_numbers_returns_the_one_that_was_picked),
 		TEST(port_that_we_hold_is_not_blamed_on_another_program),

@@ -104,7 +104,7 @@ enum verb {
 	VERB_READY,
 	VERB_DROP,
 	VERB_SYNC,   /* answer with one byte */
-	VERB_DEFER,  /* this listener cannot be served now */
+	VERB_DEFER,  /* this listener or namespace cannot be served now */
 	VERB_REFUSE, /* nor ever: its container must not run */
 };
 

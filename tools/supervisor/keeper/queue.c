@@ -79,7 +79,7 @@ int queue_send(struct store *store, int sock)
 		if (r < 0)
 			return r;
 		/* Of two that receive from one listener, the slower would block. */
-		if (entry->deferred)
+		if (entry->deferred && entry->saved.kind == SAVED_LISTENER)
 			loop_set(store->loop, entry->fd, 0, &entry->watch);
 		entry->deferred = false;
 		pop_queue(store);
@@ -87,12 +87,13 @@ int queue_send(struct store *store, int sock)
 	return 0;
 }
 
-void queue_defer(struct stored *listener)
+void queue_defer(struct stored *entry)
 {
-	struct store *store = listener->store;
+	struct store *store = entry->store;
 
-	listener->deferred = true;
-	loop_set(store->loop, listener->fd, EPOLLIN, &listener->watch);
+	entry->deferred = true;
+	if (entry->saved.kind == SAVED_LISTENER)
+		loop_set(store->loop, entry->fd, EPOLLIN, &entry->watch);
 	timer_start(store->loop, &store->retry, RETRY_MS * MSEC);
 }
 

@@ -20,5 +20,5 @@ void queue_add_all(struct store *store, struct stored *start);
 /* Returns 0 once the queue is empty, or why @sock takes no more. */
 int queue_send(struct store *store, int sock);
 
-/* Lets a listener's calls take the slow path, and offers it to the worker again after a while. */
-void queue_defer(struct stored *listener);
+/* Offers it to the worker again after a while.  Until then a listener's calls take the slow path. */
+void queue_defer(struct stored *entry);

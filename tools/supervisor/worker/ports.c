@@ -76,25 +76,9 @@ void ports_restore(struct worker *worker, struct served *served, const struct sa
 		worker_report(worker, VERB_DROP, saved, -1);
 }
 
-struct release {
-	struct b4ns_ctx *ctx;
-	struct b4ns_container *container;
-};
-
-static int release(void *userdata, const struct b4ns_port *port)
-{
-	struct release *what = userdata;
-
-	/* Where memory is short, the port goes a little later, with its container. */
-	if (!what->container == !!(port->flags & B4NS_PORT_SHARED))
-		b4ns_publish_remove(what->ctx, what->container, port->spec, NULL);
-	return 0;
-}
-
 void ports_release(struct worker *worker, struct b4ns_container *container)
 {
-	b4ns_publish_foreach(worker->ctx, container, release,
-			     &(struct release){ worker->ctx, container });
+	b4ns_publish_clear(worker->ctx, container);
 	ports_report(worker);
 }
 

@@ -214,13 +214,15 @@ void served_add_listener(struct worker *worker, struct served *served, const str
 	const struct member *member = member_of_listener(served, saved);
 	bool is_new = served && (!served->has_run || (member && member->is_new));
 	struct b4ns_error err = { "out of descriptors or memory" };
-	int r = member || !member_tag(saved) ? add(served, saved, fd, &err) : -ENOMEM;
+	/* Its member comes again after a shortage.  One that systemd has lost never will. */
+	bool lacks_member = served && !member && member_tag(saved) && !served->warned;
+	int r = lacks_member ? -ENOMEM : add(served, saved, fd, &err);
 
 	if (r == 0) {
 		log_debug("%s: serving a listener", served->name);
 		return;
 	}
-	if (is_new && !is_shortage(r)) {
+	if (is_new && !is_shortage(r) && r != -E2BIG) {
 		log_error("refused container %s: %s", member ? member->saved.text : served->name,
 			  err.message);
 		served->refusal = err;
@@ -242,10 +244,13 @@ void served_add_netns(struct worker *worker, struct served *served, const struct
 
 	if (r == 0 && member_add(served, saved, NULL))
 		return;
-	log_error("%s: cannot serve its ports: %s", saved->text, err.message);
-	if (served)
+	if (served && !served->warned)
+		log_error("%s: cannot serve its ports: %s", served->name, err.message);
+	if (served) {
 		served->refusal = err;
-	worker_report(worker, VERB_DROP, saved, -1);
+		served->warned = true;
+	}
+	worker_report(worker, r == 0 || is_shortage(r) ? VERB_DEFER : VERB_DROP, saved, -1);
 }
 
 void served_remove_member(struct served *served, struct member *member)
@@ -253,6 +258,7 @@ void served_remove_member(struct served *served, struct member *member)
 	bool was_name = !member->description;
 
 	member_free(member, true);
+	served->refusal.message[0] = '\0';
 	if (!was_name || !served->container)
 		return;
 	ports_release(served->worker, served->container);
