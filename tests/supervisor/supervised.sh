@@ -73,6 +73,7 @@ start_pod() {
 # start_bare_pod: the same with no way out, in a few ms
 start_bare_pod() {
 	as-user unshare --user --map-root-user --net sleep 300 &
+	# shellcheck disable=SC2034 # the tests use it
 	pod=$! netns=/proc/$!/ns/net
 	wait_for grep -qx sleep "/proc/$pod/comm"
 }

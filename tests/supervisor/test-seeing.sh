@@ -160,12 +160,15 @@ test_one_containers_debug_log_is_on_while_somebody_reads_it() {
 }
 
 test_log_lines_have_a_time_and_a_name_but_the_journal_keeps_its_own_time() {
+	local stream
+
 	start_supervisor
 	start_bare_pod
 	start_in_pod client run 0123 web '{"bypass4netns.publish": "127.0.0.1::80"}' true
 	wait_for grep -Eq '^[0-9-]{10}T[0-9:.]{12}[-+][0-9:]{5} b4ns-supervisor: web: published' log
 	stop_supervisor
-	as-user JOURNAL_STREAM="$(stat -c %d:%i log)" b4ns-supervisor 2>>log &
+	stream=$(stat -c %d:%i log)
+	as-user JOURNAL_STREAM="$stream" b4ns-supervisor 2>>log &
 	wait_for test -S "$sock"
 	start_in_pod client run 0123 db '{"bypass4netns.publish": "127.0.0.1::80"}' true
 	wait_for grep -q '^b4ns-supervisor: db: published' log
