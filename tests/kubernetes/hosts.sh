@@ -19,7 +19,7 @@ declare -a hosts
 clean_up() {
 	local status=$? n
 
-	[ "$status" = 0 ] || find "$shared" -name '*.log' ! -name setup.log -size +0 -exec tail -vn 12 {} + | cut -c -400
+	[ "$status" = 0 ] || find "$shared" -name '*.log' ! -name setup.log -size +0 -exec tail -vn 12 {} + | cut -c -400 >&2
 	for n in "${!hosts[@]}"; do
 		stop_host "$n" 2>/dev/null
 	done

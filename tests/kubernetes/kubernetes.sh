@@ -37,7 +37,7 @@ start_apiserver() {
 
 # The image has busybox alone. Pods mount the host's /usr.
 make_image() {
-	mkdir -p image/root/{usr,etc}
+	mkdir -p image/root/{usr,etc,tmp}
 	cp /usr/bin/busybox image/root
 	ln -s usr/{bin,lib,lib64,sbin} image/root
 	cp /etc/{passwd,group} image/root/etc

@@ -111,6 +111,20 @@ test_ports_are_read_as_containerd_writes_them() {
 		"0.0.0.0 8081 203.0.113.1 8080 :: 8081"
 }
 
+test_a_pod_that_is_not_accelerated_has_its_host_ports_relayed() {
+	local annotate='.runtimeConfig["io.kubernetes.cri.pod-annotations"]'
+
+	start_nodes rootlesskit 1
+	wire_pod a 1
+	our_config a 8080:80/tcp | jq "$annotate = {\"bypass4netns.typo\": \"true\"}" >a.json
+	fails_with 100 bypass4netns.typo cni "$plugin" ADD a <a.json
+	our_config a 8080:80/tcp | jq "$annotate = {bypass4netns: \"false\"}" | cni "$plugin" ADD a >/dev/null
+	kind=container run_pod a
+	serve a 80
+	assert_contains "$(talk ask 203.0.113.1 8080)" "a sees $switch,"
+	keys_are pods/ 0
+}
+
 test_a_port_that_is_taken_fails_the_pod_and_leaves_nothing() {
 	start_nodes rootlesskit 1
 	start_pod a 1 8080:80/tcp

@@ -168,6 +168,29 @@ test_the_pod_port_serves_only_nodes_that_know_its_key() {
 	assert_equal "$(greet "$key")" ""
 }
 
+test_bad_settings_and_entries_are_named() {
+	local secret=0123456789abcdef0123456789abcdef
+	local supervisor=(b4ns-supervisor --etcd "$etcd_url" --node-address)
+	local values=(203.0.113.2:1 "203.0.113.2/$secret" "127.0.0.1:1/$secret" "203.0.113.2:1/${secret}0"
+		"[2001:db8::1]:1/$secret") i
+
+	assert_contains "$(as-user b4ns-supervisor --pod-port 1 2>&1)" "needs --etcd"
+	assert_contains "$(as-user "${supervisor[@]}" 192.0.2.1 --pod-port 65536 2>&1)" "not a port"
+	assert_contains "$(as-user "${supervisor[@]}" 2001:db8::1 --pod-port 1 2>&1)" IPv4
+
+	begin
+	start_host 1
+	on_host 1 talk serve squatter "$pod_port" 2>/dev/null &
+	wait_for listening "$pod_port" on_host 1
+	start_supervisor 1
+	grep -q "cannot open port $pod_port .*in use" supervisor1.log
+	for i in "${!values[@]}"; do
+		ctl put "$keys/pods/10.244.9.$i/x" "${values[i]}"
+		wait_for grep -q "ignoring the etcd entry 'pods/10.244.9.$i/x'" supervisor1.log
+	done
+	assert_fails grep "$secret" supervisor1.log
+}
+
 test_a_node_that_does_not_answer_is_reached_by_the_overlay() {
 	local verdict
 
