@@ -135,9 +135,8 @@ create_pod() {
 		api POST "$core/pods" >/dev/null
 }
 
-# delete_pods [NAME]: that one, or all
 delete_pods() {
-	api DELETE "$core/pods${1:+/$1}" <<<'{}' >/dev/null
+	api DELETE "$core/pods" <<<'{}' >/dev/null
 }
 
 # pods_are COUNT [PHASE]

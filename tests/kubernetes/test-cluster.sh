@@ -3,7 +3,7 @@
 # A real cluster of two nodes. It is slow to start, so each test checks all that it can.
 . kubernetes.sh
 
-# Pods a and b are on nodes 1 and 2, and serve port 80.
+# start_pods [JQ_FILTER]: pods a and b are on nodes 1 and 2, and serve port 80.
 start_pods() {
 	create_pod a 1
 	create_pod b 2 "$@"
