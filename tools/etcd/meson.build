@@ -1,6 +1,12 @@
 module_dir = get_option('prefix') / get_option('libdir') / 'bypass4netns'
 cluster_args = ['-DPROJECT_VERSION="@0@"'.format(meson.project_version())]
 
+# Recent AddressSanitizers intercept libresolv's base64, and find it only if it is loaded at start.
+loader_link_args = []
+if get_option('b_sanitize').contains('address')
+  loader_link_args = ['-Wl,--push-state,--no-as-needed,-lresolv,--pop-state']
+endif
+
 # The loader is always built, so that the tools need no conditionals.
 cluster_dep = declare_dependency(
   link_with: static_library(
@@ -11,6 +17,7 @@ cluster_dep = declare_dependency(
   ),
   include_directories: include_directories('.'),
   dependencies: [tools_common_dep, dependency('dl')],
+  link_args: loader_link_args,
 )
 
 libcurl = dependency('libcurl', version: '>= 7.80', required: get_option('etcd'))
