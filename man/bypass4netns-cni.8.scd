@@ -69,26 +69,31 @@ The plugin follows versions 0.3.0 to 1.1.0 of the CNI specification.
 
 # EXIT STATUS
 
-0, or 1 with an error in JSON on the standard output:
+0, or 1 with an error in JSON on the standard output. Its codes are:
 
-[[ *code*
-:[ *cause*
-|  1
-:  the version is not supported, or lacks the command
-|  2
-:  a hostPort is neither TCP nor UDP
-|  4
-:  a *CNI_* variable is missing or invalid
-|  5, 6
-:  the configuration cannot be read, or is not JSON
-|  7
-:  it is invalid, or has no _prevResult_
-|  11
-:  there is no supervisor for now, or it lacks descriptors or memory
-|  100
-:  the supervisor refuses: a port is taken or privileged, or an annotation is wrong
-|  101
-:  *CHECK* misses a hostPort
+*1*
+	The version is not supported, or lacks the command.
+
+*2*
+	A hostPort is neither TCP nor UDP.
+
+*4*
+	A *CNI_* variable is missing or invalid.
+
+*5*, *6*
+	The configuration cannot be read, or is not JSON.
+
+*7*
+	It is invalid, or has no _prevResult_.
+
+*11*
+	There is no supervisor for now, or it lacks descriptors or memory.
+
+*100*
+	The supervisor refuses: a port is taken or privileged, or an annotation is wrong.
+
+*101*
+	*CHECK* misses a hostPort.
 
 # SEE ALSO
 
