@@ -46,7 +46,7 @@ container can have only one listener. A base may have 4 MiB and 4096 rules.
 	architectures, kernels and capabilities are left out.
 
 *--capabilities* _list_
-	With *--oci*, the container's capabilities, separated by commas. The default
+	With *--oci*, the container's capabilities, separated by commas, or ALL. The default
 	is none.
 
 *--plugin*

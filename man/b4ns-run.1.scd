@@ -19,6 +19,9 @@ Only the network is isolated. The command sees the user's files, Unix sockets
 among them. Its _/etc/resolv.conf_ leads to the host's DNS server, even if that
 listens on the host's loopback.
 
+In the user namespace, root's files belong to _nobody_, so *ssh*(1) may refuse
+those in _/etc/ssh/ssh_config.d_. Its option *-F* skips them.
+
 *b4ns* becomes _command_, as *env*(1) does, so the process id, signals, terminal
 and descriptors are the command's own. A server in the background handles the
 network, ignores SIGTERM, and ends with the last process that the command

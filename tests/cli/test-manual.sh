@@ -5,8 +5,8 @@
 # block under EXAMPLES in a man page. A block is one "bash -e" script of the user's, in a new folder.
 # What it leaves in the background must not fail, and is ended afterwards.
 #
-# Stand-ins: the nginx image is this machine's nginx, example.org is the remote, "docker" is podman
-# with runc, and ./bundle runs a program that fetches a page.
+# Stand-ins: the nginx image is this machine's nginx, example.org is the remote, and ./bundle runs a
+# program that fetches a page.
 . cli.sh
 
 top=$(dirname "$(realpath "$0")")/../..
@@ -49,8 +49,6 @@ make_image() {
 
 make_stand_ins() {
 	make_image
-	printf '#!/bin/sh\nexec podman --runtime runc "$@"\n' >test/bin/docker
-	chmod +x test/bin/docker
 	echo "${remote[0]} example.org" >>/etc/hosts
 	on-remote socat TCP-LISTEN:80,fork,reuseaddr \
 		'SYSTEM:sed -un /^.$/q; echo HTTP/1.0 200 OK; echo; echo example' &

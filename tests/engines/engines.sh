@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # Shared by the tests of this folder, in the lab. A test names its engine's client in $engine.
+# shellcheck source=../cli/cli.sh
 . cli.sh
 
 engine=podman
@@ -63,6 +64,7 @@ remove_all() {
 }
 
 # dial FLAG...: what a new container makes of a connection to the remote
+# shellcheck disable=SC2120
 dial() {
 	ctl run --rm "$@" localhost/probe probe dial "${remote[@]}"
 }
@@ -135,6 +137,7 @@ move_engines_data() {
 }
 
 # start_docker [NAME=VALUE]...
+# shellcheck disable=SC2120
 start_docker() {
 	engine=docker
 	as-user "$@" /usr/share/docker.io/contrib/dockerd-rootless.sh &>>"$LAB/dockerd.log" &

@@ -63,6 +63,26 @@ test_ports_stay_ours_when_the_networks_change() {
 	assert_ours 8050
 }
 
+# Docker's documented way to ports below 1024 gives RootlessKit a capability that the supervisor lacks.
+test_port_that_only_rootlesskit_may_bind_stays_with_it() {
+	serve web -p 80:80 -p 8100:80
+	assert_forwarded 80
+	assert_ours 8100
+	assert_contains "$(as-user b4ns status)" forwarder
+	ctl kill web
+	assert_fails listening 80
+}
+
+# Debian has no nerdctl. This does with Docker's RootlessKit what nerdctl and its hook do with theirs.
+test_nerdctls_ports_are_taken_from_rootlesskit() {
+	mkdir state
+	echo '{"portMappings": [{"HostPort": 8110, "ContainerPort": 80, "Protocol": "tcp", "HostIP": "0.0.0.0"}]}' \
+		>state/network-config.json
+	as-user rootlessctl --socket "$runtime_dir/dockerd-rootless/api.sock" add-ports 0.0.0.0:8110:8110/tcp
+	serve web --annotation "nerdctl/state-dir=$LAB/state"
+	assert_ours 8110
+}
+
 test_dockers_own_profile_stays_in_force() {
 	assert_fails ctl run --rm localhost/probe unshare -U true
 	ctl run --rm --security-opt seccomp=unconfined localhost/probe unshare -U true
@@ -127,6 +147,8 @@ test_without_the_set_up_its_containers_still_start() {
 }
 
 move_engines_data
+cp /usr/bin/rootlesskit test/bin
+setcap cap_net_bind_service=ep test/bin/rootlesskit
 as-user b4ns setup docker --all >/dev/null
 start_supervisor
 # As systemd would, from the drop-in.

@@ -171,10 +171,41 @@ test_custom_network_keeps_names_and_can_be_changed() {
 	assert_ours 8090
 	assert_equal "$(ctl run --rm --network app --ip 10.89.5.9 localhost/probe probe dial web 80)" \
 		"slow: slow 10.89.5.9"
+	ctl run --rm --network app localhost/probe probe dial host.containers.internal 8090
 	ctl network connect other web
 	assert_ours 8090
 	ctl network disconnect app web
-	assert_ours 8090
+	# Podman 4 leaves it without a way out, so its clients are relayed.
+	if [ "${networks[0]}" = pasta ]; then
+		assert_ours 8090
+	else
+		assert_visit 8090 "slow 192.0.2.2"
+	fi
+}
+
+test_terminal_descriptors_and_exit_status_pass_through() {
+	local status=0
+
+	set_up --all
+	assert_contains "$(dial --tty)" "$switched"
+	echo passed >text
+	# shellcheck disable=SC2016 # the inner shell expands it
+	assert_equal "$(as-user sh -c 'LISTEN_PID=$$ LISTEN_FDS=1 exec "$@" 3<text' - \
+		podman --runtime runc run --rm localhost/probe sh -c 'cat <&3')" passed
+	serve web
+	assert_contains "$(ctl exec --tty web probe dial "${remote[@]}")" "$switched"
+	ctl exec web sh -c 'exit 42' || status=$?
+	assert_equal "$status" 42
+}
+
+test_profile_of_another_agent_is_named() {
+	set_up --all
+	echo '{"defaultAction": "SCMP_ACT_ALLOW", "listenerPath": "'"$LAB"'/agent.sock",
+		"syscalls": [{"names": ["acct"], "action": "SCMP_ACT_NOTIFY"}]}' >agent.json
+	as-user socat -u UNIX-LISTEN:agent.sock /dev/null &
+	wait_for test -S agent.sock
+	assert_equal "$(dial --security-opt seccomp=agent.json 2>why)" "$slow"
+	assert_contains "$(<why)" "a listener of its own"
 }
 
 test_build_is_accelerated() {

@@ -143,7 +143,7 @@ test_nerdctls_services_keep_their_path() {
 }
 
 # The two files that version 0.1 wrote. This uses the lab's own home.
-test_with_the_old_hook_podman_is_accelerated_and_migrates() {
+put_old_hook() {
 	local hooks=$LAB/home/.config/containers/bypass4netns.hooks.d
 
 	jq -n '{version: "1.0.0", stages: ["precreate"], when: {annotations: {"(?i)bypa|ss4n|etns": ".*"}},
@@ -151,16 +151,25 @@ test_with_the_old_hook_podman_is_accelerated_and_migrates() {
 		put "$hooks/bypass4netns.json"
 	printf '[engine]\nhooks_dir = ["%s"]\n' "$hooks" |
 		put "$LAB/home/.config/containers/containers.conf.d/zz-bypass4netns.conf"
+}
+
+test_with_the_old_hook_podman_is_accelerated_and_migrates() {
 	make_probe_image
 	start_remote
-
+	put_old_hook
 	serve first --annotation bypass4netns.publish=8000:80
-	assert_contains "$(wait_for visit 8000)" 192.0.2.2
+	assert_ours 8000
 	assert_equal "$(dial_in first)" "$switched"
-	[ ! -e "$hooks" ]
+	[ ! -e home/.config/containers/bypass4netns.hooks.d ]
 	serve second "${on[@]}" -p 8001:80
 	assert_ours 8001
 	assert_equal "$(dial)" "$slow"
+
+	# Podman does not say that this one is runc's, which refuses the killable flag.
+	put_old_hook
+	ctl --runtime runc create --name third --annotation bypass4netns.publish=8002:80 localhost/probe probe serve 80
+	ctl start third
+	assert_visit 8002 "slow 192.0.2.2"
 }
 
 run_tests "$@"

@@ -170,3 +170,13 @@ char *child_output(const char *const *argv, struct b4ns_error *err)
 	return status == 0 && proc_reread(output, text, sizeof(text)) >= 0 ? text_printf("%s", text)
 									   : NULL;
 }
+
+char *parents_command_line(void)
+{
+	char line[65536];
+	int length = proc_read(line, sizeof(line), "%d/cmdline", getppid());
+
+	for (int i = 0; i < length; i++)
+		line[i] = line[i] ?: ' ';
+	return text_printf("%s", line);
+}

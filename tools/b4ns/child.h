@@ -44,3 +44,6 @@ void child_stop(pid_t pid);
  * Either way @err, which may be NULL, gets what it wrote to standard error.
  */
 char *child_output(const char *const *argv, struct b4ns_error *err);
+
+/* The start of it, with a space after each word, as a new string. */
+char *parents_command_line(void);

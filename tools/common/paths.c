@@ -45,7 +45,8 @@ int path_runtime_dir(char ret[PATH_MAX], struct b4ns_error *err)
 	const char *dir = getenv("XDG_RUNTIME_DIR");
 	unsigned long uid;
 
-	if (dir && dir[0] == '/') {
+	/* Where there is none, podman makes one up for its helpers, which the user's shell lacks. */
+	if (dir && dir[0] == '/' && !strstr(dir, "/podman-run-") && !strstr(dir, "/storage-run-")) {
 		if (snprintf(ret, PATH_MAX, "%s", dir) >= PATH_MAX / 2)
 			return fail(err, -ENAMETOOLONG, "XDG_RUNTIME_DIR is too long");
 		return 0;

@@ -96,6 +96,9 @@ test_podman_stays_set_up() {
 	as-user podman rm --all --force --time 0
 	as-user b4ns setup podman --undo
 	assert_equal "$(find home/.config -type f | sort)" "$(<before)"
+	keeper=$(status '.supervisors[].pid')
+	kill "$keeper"
+	wait_for gone "$keeper"
 }
 
 test_running_container_is_carried_across_the_restart_of_the_service() {

@@ -9,7 +9,9 @@
 #include <stdio.h>
 
 #include "base/proc.h"
+#include "child.h"
 #include "commands.h"
+#include "conf.h"
 #include "engine.h"
 #include "files.h"
 #include "profile/profile.h"
@@ -40,10 +42,39 @@ static void migrate(void)
 		syslog(LOG_WARNING, "run 'b4ns setup podman': %s", err.message);
 }
 
+/*
+ * A hook is not told which runtime a container has, and runc may refuse the killable flag.  These
+ * two know when it is safe.  The last run's config.json lies beside the source of /dev/shm.
+ */
+static bool was_killable(struct json_object *config)
+{
+	scoped_json last = NULL;
+
+	array_foreach(mount, member(config, "mounts")) {
+		const char *source = json_member_string(mount, "source") ?: "";
+		scoped_string path =
+			text_printf("%.*sconfig.json", (int)(basename(source) - source), source);
+
+		if (!last && member_is(mount, "destination", "/dev/shm") && source[0] == '/')
+			json_read_file(path, &last, NULL);
+	}
+	return bundle_filter(last) & B4NS_FILTER_KILLABLE;
+}
+
+static bool is_new_under_crun(void)
+{
+	scoped_string line = parents_command_line();
+	scoped_string crun = find_program("crun");
+	scoped_json names = NULL;
+
+	return crun && strstr(line, " run ") && !strstr(line, " --runtime") &&
+	       conf_lookup("engine.runtime", NULL, &names, NULL) == 0 &&
+	       (!names || json_has_string(names, "crun"));
+}
+
 static int accelerate(struct json_object *config, struct b4ns_error *err)
 {
 	struct json_object *base = member(member(config, "linux"), "seccomp");
-	scoped_string runc = find_program("runc");
 	scoped_settings settings = { 0 };
 	scoped_json profile = NULL;
 	struct supervisor supervisor;
@@ -58,8 +89,8 @@ static int accelerate(struct json_object *config, struct b4ns_error *err)
 		return settings.publish ? r : 0;
 	if (settings.flags & B4NS_CONTAINER_DIRECT)
 		flags |= B4NS_FILTER_DIRECT;
-	/* A hook is not told which runtime it is, and runc may refuse this flag. */
-	if (!runc && (b4ns_kernel_features() & B4NS_FEATURE_KILLABLE))
+	if ((b4ns_kernel_features() & B4NS_FEATURE_KILLABLE) &&
+	    (was_killable(config) || is_new_under_crun()))
 		flags |= B4NS_FILTER_KILLABLE;
 	profile = base ? NULL : profile_new_unconfined();
 	r = base ? profile_normalize(base, &profile, err) : 0;

@@ -36,6 +36,12 @@ bool bundle_has_listener(struct json_object *config)
 	return member_is(profile, "defaultAction", "SCMP_ACT_NOTIFY");
 }
 
+unsigned int bundle_filter(struct json_object *config)
+{
+	return b4ns_filter_parse_metadata(
+		json_member_string(member(member(config, "linux"), "seccomp"), "listenerMetadata"));
+}
+
 static void set_name(struct json_object *record, const char *name)
 {
 	if (name && *name)
@@ -52,7 +58,7 @@ static struct json_object *read_beside(const char *folder, const char *name)
 }
 
 /* Its parent is conmon, which is told the name. */
-static bool identify_podman(struct json_object *config, struct json_object *record)
+static bool identify_podman(struct json_object *record)
 {
 	char line[4096];
 	int length = proc_read(line, sizeof(line), "%d/cmdline", getppid());
@@ -115,7 +121,7 @@ bool bundle_identify(struct json_object *config, struct json_object *record)
 	scoped_string folder = find_docker_folder(config, id);
 
 	if (member(annotations, "io.container.manager"))
-		return identify_podman(config, record);
+		return identify_podman(record);
 	if (json_member_string(annotations, "nerdctl/state-dir"))
 		return identify_nerdctl(annotations, record);
 	if (folder)

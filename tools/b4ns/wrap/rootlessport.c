@@ -160,9 +160,9 @@ int wrap_rootlessport(const struct wrapped *wrapped)
 	netns = open(json_member_string(config, "NetNSPath"), O_RDONLY | O_CLOEXEC);
 	if (netns < 0 || stand_in_open_for_netns(forwarder, netns) < 0)
 		become(wrapped->argv);
-	self.reload_path = reload_path =
-		text_printf("%s/rp/%s", json_member_string(config, "TmpDir"),
-			    json_member_string(config, "ContainerID"));
+	reload_path = text_printf("%s/rp/%s", json_member_string(config, "TmpDir"),
+				  json_member_string(config, "ContainerID"));
+	self.reload_path = reload_path;
 	if (forwarder->custody == HELD_BACK) {
 		open_reload_socket(&self);
 	} else if (resume(forwarder, NULL) < 0) {

@@ -24,7 +24,8 @@ struct job {
 	struct invocation call;
 	struct escort escort;
 	bool is_run;
-	bool asked; /* it has an annotation of ours */
+	bool asked;	/* it has an annotation of ours */
+	bool publishes; /* it has ports that nobody else would open */
 };
 
 /* Fails as a runtime does: engines read the cause from its log, or else from standard error. */
@@ -104,16 +105,19 @@ static int check_settings(const struct settings *settings, struct b4ns_error *er
 	return r;
 }
 
+/* A profile from "b4ns profile", or nerdctl's own annotation, leads to a daemon that does it all. */
+static bool is_served_already(struct json_object *config)
+{
+	return bundle_has_listener(config) &&
+	       (bundle_filter(config) != B4NS_FILTER_FOREIGN ||
+		member(member(config, "annotations"), "nerdctl/bypass4netns"));
+}
+
 /* Returns 0, or a negative errno if the filter would do harm or have nobody to serve it. */
 static int check_means(struct job *job, struct json_object *config, struct b4ns_error *err)
 {
-	const char *metadata =
-		json_member_string(member(member(config, "linux"), "seccomp"), "listenerMetadata");
-
 	if (bundle_has_listener(config))
-		return b4ns_filter_parse_metadata(metadata) == B4NS_FILTER_FOREIGN
-			       ? fail(err, -EBUSY, "its seccomp profile has a listener of its own")
-			       : -EALREADY;
+		return fail(err, -EBUSY, "its seccomp profile has a listener of its own");
 	/* Anybody else gets no_new_privs with a filter, which stops newuidmap and sudo. */
 	if (geteuid() != 0)
 		return fail(err, -EPERM, "the runtime does not run in a user namespace");
@@ -134,6 +138,7 @@ static int decide(struct job *job, struct json_object *config, struct b4ns_error
 	int r = settings_parse(&settings, member(config, "annotations"), err);
 
 	job->asked = settings.any;
+	job->publishes = settings.publish;
 	if (r < 0 || settings.disabled || !(settings.any || job->wrapped->all) ||
 	    member(record, "sandbox"))
 		return r;
@@ -143,14 +148,10 @@ static int decide(struct job *job, struct json_object *config, struct b4ns_error
 					       ".publish: the container uses the host's network")
 					: 0;
 	r = check_settings(&settings, err);
-	if (r < 0)
+	if (r < 0 || is_served_already(config))
 		return r;
 	r = check_means(job, config, err);
-	/* A profile from "b4ns profile" leads to a supervisor that reads the annotations itself. */
-	if (r == -EALREADY)
-		return 0;
-	/* Nobody else would open these ports. */
-	if (r < 0 && settings.publish)
+	if (r < 0 && job->publishes)
 		return fail(err, r, "annotation " ANNOTATION ".publish: %s", err->message);
 	if (r < 0) {
 		give_up(job, err->message);
@@ -209,7 +210,7 @@ static int create_accelerated(const struct job *job)
 		record_remove(job->call.id);
 		return r < 0 ? refuse(job, &err) : status;
 	}
-	if (r < 0 && r != -ECANCELED) {
+	if (r < 0 && r != -ECANCELED && !job->publishes) {
 		give_up(job, err.message);
 		r = 0;
 	}

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <syslog.h>
 
-#include "base/proc.h"
+#include "child.h"
 #include "files.h"
 #include "netns.h"
 #include "settings.h"
@@ -23,11 +23,8 @@
  */
 static bool expects_acceleration(const struct wrapped *wrapped)
 {
-	char line[65536];
-	int length = proc_read(line, sizeof(line), "%d/cmdline", getppid());
+	scoped_string line = parents_command_line();
 
-	for (int i = 0; i < length; i++)
-		line[i] = line[i] ?: ' ';
 	if (strcasestr(line, ANNOTATION "=false") || strstr(line, " --runtime"))
 		return false;
 	return wrapped->all || strcasestr(line, ANNOTATION);
