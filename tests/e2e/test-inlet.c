@@ -414,10 +414,12 @@ SCENARIO(clients_are_served_beside_a_vpn_and_after_a_flush, .on = UNKILLABLE, .p
 		CONTAINER,
 		"ip link add vpn up type veth peer vpn1; ip route add default dev vpn table 9\n"
 		"ip rule add not fwmark 9 table 9; ip rule add table main suppress_prefixlength 0\n"
-		"ip rule | grep -A1 suppress | grep -q 'lookup 9'");
+		"ip rule | grep -v 'proto 180' | grep -A1 suppress | grep -q 'lookup 9'");
 	assert_served(server, FAR4);
-	shell_at(CONTAINER, "ip rule flush; ip rule add table main priority 32766\n"
-			    "ip route flush table all type local protocol 180");
+	shell_at(
+		CONTAINER,
+		"ip rule flush; ip rule add table main priority 32766\n"
+		"ip route show table all type local protocol 180 | sed 's/^/route delete /' | ip -force -batch - || true");
 	assert_served(server, NEAR4);
 	assert_joined(before.client, before.server);
 }
