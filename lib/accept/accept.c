@@ -261,8 +261,8 @@ static int serve_held(struct acceptance *call)
 	int r;
 
 	service->accepts = ACCEPTS_TRAPPED;
-	service->accepted_lately = true;
 	r = serve(call);
+	service->accepted_lately = true;
 	if (r >= 0)
 		pace_note_accept(service);
 	announce_clients(service);

@@ -145,16 +145,18 @@ static void check_overdue(struct service *service, enum client_state state, int6
 
 static void patrol(struct service *service, int64_t now)
 {
+	/* An accept that another thread is still serving is no lull. */
+	bool accepting = service->accepted_lately || service->holds > 1;
 	/* While the program keeps accepting, a short wait means nothing. */
-	int64_t overdue = now - (service->accepted_lately ? PATROL_MAX : PATROL_MIN / 2);
+	int64_t overdue = now - (accepting ? PATROL_MAX : PATROL_MIN / 2);
 
 	check_overdue(service, CLIENT_ANNOUNCED, overdue);
 	check_overdue(service, CLIENT_SILENT, overdue);
 	/* The worker that one doorbell has woken may be busy, while others sleep. */
-	ring_all(service, service->accepted_lately);
-	if (!service->accepted_lately)
+	ring_all(service, accepting);
+	if (!accepting)
 		pace_note_lull(service);
-	if (service->clients.total == 0 && !service->accepted_lately)
+	if (service->clients.total == 0 && !accepting)
 		list_remove(&service->busy_link);
 	service->accepted_lately = false;
 	host_listeners_throttle(service, false);

@@ -9,14 +9,23 @@
 
 #include "socket/socket.h"
 
+static void send_ack(struct shortcuts *shortcuts)
+{
+	if (!shortcuts->primed_has_fired)
+		socket_set(shortcuts->primed.end.fd, IPPROTO_TCP, TCP_QUICKACK, 1);
+	shortcuts->primed_has_fired = true;
+}
+
 void primed_doorbell_prepare(struct service *service)
 {
 	struct shortcuts *shortcuts = &service->inbound->shortcuts;
 
 	if (pace_is_steady(service) && service->pace.sole_listener && service->clients.total == 0 &&
 	    !shortcuts->primed_for &&
-	    doorbell_ring_nameless(service, true, &shortcuts->primed) >= 0)
+	    doorbell_ring_nameless(service, true, &shortcuts->primed) >= 0) {
 		shortcuts->primed_for = service;
+		shortcuts->primed_has_fired = false;
+	}
 }
 
 /*
@@ -28,7 +37,7 @@ void primed_doorbell_fire_early(struct service *service)
 	struct inbound *inbound = service->inbound;
 
 	if (inbound->shortcuts.primed_for == service && inbound->waiters.count == 0)
-		socket_set(inbound->shortcuts.primed.end.fd, IPPROTO_TCP, TCP_QUICKACK, 1);
+		send_ack(&inbound->shortcuts);
 }
 
 /* If the listener has gone meanwhile, the ACK is answered by a reset, which the patrol finds. */
@@ -38,7 +47,7 @@ bool primed_doorbell_fire(struct service *service, struct doorbell *ret)
 
 	if (shortcuts->primed_for != service)
 		return false;
-	socket_set(shortcuts->primed.end.fd, IPPROTO_TCP, TCP_QUICKACK, 1);
+	send_ack(shortcuts);
 	*ret = doorbell_take(&shortcuts->primed);
 	ret->rung_at = time_now();
 	shortcuts->primed_for = NULL;

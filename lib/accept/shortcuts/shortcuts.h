@@ -21,6 +21,7 @@ struct shortcuts {
 	struct recent_options *recent_options;
 	struct service *primed_for;
 	struct doorbell primed;
+	bool primed_has_fired;
 };
 
 /* What they know of one service. */
