@@ -239,7 +239,7 @@ bool network_still_carries(struct network *network, struct view *view,
 	struct survey survey;
 	int r = view_refresh(view) ?: survey_take(network, view, &connection->journey, &survey);
 
-	if (r < 0)
+	if (r != 0)
 		return r != -E2BIG;
 	for (size_t i = 0; i < survey.facts.n_hops; i++)
 		if (survey.views[i]->rules_error == -EINTR)

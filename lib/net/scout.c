@@ -2,10 +2,13 @@
 #include "net/scout.h"
 
 #include <linux/sock_diag.h>
+#include <poll.h>
 
 #include "base/proc.h"
 #include "socket/seal.h"
 #include "socket/socket.h"
+
+#define PATIENCE_MS 10
 
 /* An option about the hop limit, for each family. */
 struct limit {
@@ -54,11 +57,19 @@ bool scout_is_answered(int fd)
 	return memory[SK_MEMINFO_DROPS] > 0 || socket_tcp_state(fd) != TCP_SYN_SENT;
 }
 
-/* A packet for this machine, and its reply, are delivered before connect(2) returns. */
+/*
+ * A packet for this machine, and its reply, are delivered before connect(2) returns. Before Linux
+ * 6.5 a busy kernel leaves that to a thread, so we wait a little where an answer is to be expected.
+ */
 static int try_nearby(const struct errand *errand, bool sealed)
 {
-	int fd = set_out(errand, sealed, &nearby), state = fd < 0 ? fd : socket_tcp_state(fd);
+	int fd = set_out(errand, sealed, &nearby), state;
 
+	if (fd < 0)
+		return fd;
+	if (sealed)
+		poll(&(struct pollfd){ fd, POLLOUT }, 1, PATIENCE_MS);
+	state = socket_tcp_state(fd);
 	socket_abort(&fd);
 	return state;
 }
