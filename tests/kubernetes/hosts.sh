@@ -87,20 +87,19 @@ on_host() {
 	nsenter -t "${hosts[$1]}" --net --mount --pid --wd as-user "${@:2}"
 }
 
-# start_supervisor N
+# start_supervisor N: as a service, which is started again with its descriptors when it ends
 start_supervisor() {
-	on_host "$1" b4ns-supervisor --etcd "$etcd_url" --node-address "203.0.113.$1" --etcd-ttl 5 \
-		--pod-port "$pod_port" --debug >>"supervisor$1.log" 2>&1 &
-	wait_for has_supervisor "$1"
+	nsenter -t "${hosts[$1]}" --net --mount --pid --wd \
+		manager "/run/user/$(id -u tester)/bypass4netns.sock" 80 \
+		b4ns-supervisor --etcd "$etcd_url" --node-address "203.0.113.$1" --etcd-ttl 5 \
+		--pod-port "$pod_port" --debug >"service$1.out" 2>>"supervisor$1.log" &
+	disown
+	wait_for grep -qs READY=1 "service$1.out"
 }
 
 # status N [JQ_ARGUMENT...]
 status() {
 	on_host "$1" b4ns status --json | jq -r "${@:2}"
-}
-
-has_supervisor() {
-	[ "$(status "$1" '.supervisors | length' 2>/dev/null)" = 1 ]
 }
 
 # count N PATH: the connections of all that host's containers that took this path
@@ -109,17 +108,13 @@ count() {
 	status "$1" --arg path "$2" '[.containers[].connections[] | select(.path == $path).count] | add // 0'
 }
 
-# kill_worker N: the supervisor starts another
-kill_worker() {
-	local worker
+# restart N pid|worker_pid SIGNAL: ends the whole supervisor, or its worker, and waits for the next
+restart() {
+	local old
 
-	worker=$(status "$1" '.supervisors[0].worker_pid')
-	on_host "$1" kill -KILL "$worker"
-	wait_for has_other_worker "$1" "$worker"
-}
-
-has_other_worker() {
-	status "$1" -e ".supervisors[0].worker_pid | . and . != $2" >/dev/null
+	old=$(status "$1" ".supervisors[0].$2")
+	on_host "$1" kill "-$3" "$old"
+	wait_for status "$1" -e ".supervisors[0].$2 | . and . != $old" >/dev/null 2>&1
 }
 
 # What pods could leave behind on each host: containers, ports, our files, and the descriptors of

@@ -73,6 +73,13 @@ configure_node() {
 
 		[plugins."io.containerd.grpc.v1.cri".containerd]
 		snapshotter = "native"
+
+		[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+		runtime_type = "io.containerd.runc.v2"
+
+		# A user may have 200 keys, and each container would take one.
+		[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
+		NoNewKeyring = true
 	END
 	jq -n '{kind: "KubeletConfiguration", apiVersion: "kubelet.config.k8s.io/v1beta1",
 		featureGates: {KubeletInUserNamespace: true}, cgroupsPerQOS: false, enforceNodeAllocatable: [],

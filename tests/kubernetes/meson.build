@@ -1,4 +1,4 @@
-kubernetes_lab = ['--with', talk, '--with', files('hosts.sh'), '--with', files('pods.sh')]
+kubernetes_lab = ['--with', talk, '--with', manager, '--with', files('hosts.sh'), '--with', files('pods.sh')]
 kubernetes_lab += ['--with', files('node'), '--with', files('pod-shell')]
 
 test('setup-containerd', debian13, args: files('test-setup.sh'), suite: 'kubernetes', kwargs: slow_tap)

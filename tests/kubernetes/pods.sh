@@ -71,7 +71,7 @@ run_pod() {
 		linux: {namespaces: [{type: "pid"}, {type: "mount"}, {type: "network", path: "/run/netns/\($name)"}]}}' \
 		>"$1/config.json"
 	on_node "${node_of[$1]}" cp -r "$(make-rootfs)" "/mnt/$1"
-	runtime "$1" create --bundle "$1" --pid-file "$shared/$1.pid" "$1" ">>$1.log 2>&1 </dev/null"
+	runtime "$1" create --no-new-keyring --bundle "$1" --pid-file "$shared/$1.pid" "$1" ">>$1.log 2>&1 </dev/null"
 	runtime "$1" start "$1"
 }
 

@@ -53,7 +53,8 @@ rules_hold() {
 }
 
 supervisor_restarts() {
-	kill_worker 2
+	restart 1 worker_pid KILL
+	restart 2 pid TERM
 	pods_are_switched
 	wait_for answers b "$switch" 7000 "*, sealed socket"
 }

@@ -88,7 +88,8 @@ test_host_ports_show_the_clients_address_until_del() {
 	wait_for keys_are pods/10.244.1.2/ 1
 	keys_are ports/ 0
 
-	kill_worker 1
+	restart 1 worker_pid KILL
+	restart 1 pid TERM
 	ours CHECK a "${ports[@]}"
 	assert_contains "$(talk ask 203.0.113.1 8080)" "a sees $switch,"
 

@@ -256,21 +256,24 @@ test_open_connections_follow_the_rules_of_nodes_in_containers() {
 	open_connections_follow_rules container
 }
 
-outlasts_a_crash() {
+outlasts_restarts() {
 	start_pair "$1"
 	open_echo
-	kill_worker 1
-	kill_worker 2
+	restart 1 worker_pid KILL
+	restart 2 worker_pid KILL
+	is_switched
+	restart 1 pid TERM
+	restart 2 pid TERM
 	is_switched
 	echoes "still there"
 }
 
-test_pods_in_rootlesskit_outlast_a_crash_of_the_supervisors() {
-	outlasts_a_crash rootlesskit
+test_pods_in_rootlesskit_outlast_restarts_of_the_supervisors() {
+	outlasts_restarts rootlesskit
 }
 
-test_pods_in_containers_outlast_a_crash_of_the_supervisors() {
-	outlasts_a_crash container
+test_pods_in_containers_outlast_restarts_of_the_supervisors() {
+	outlasts_restarts container
 }
 
 leave_nothing() {

@@ -1,3 +1,4 @@
+manager = executable('manager', 'manager.c', dependencies: tools_common_dep)
 test(
   'supervisor-parts',
   executable('test-parts', 'test-parts.c', dependencies: [supervisor_dep, cmocka]),
@@ -11,7 +12,7 @@ helpers = ['--with', files('supervised.sh')]
 foreach helper : [
   executable('client', 'client.c', dependencies: tools_common_dep),
   executable('courier', 'courier.c', dependencies: tools_common_dep),
-  executable('manager', 'manager.c', dependencies: tools_common_dep),
+  manager,
   executable('traffic', 'traffic.c', dependencies: threads, kwargs: unsanitized),
   shared_module('fail-alloc', 'fail-alloc.c', name_prefix: '', kwargs: unsanitized),
   shared_module(
