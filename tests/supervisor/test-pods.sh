@@ -103,11 +103,20 @@ test_refused_container_hears_why_and_harms_no_sibling() {
 	assert_fails is_free 8053
 }
 
+# Threads are left out, since a sanitizer starts one of its own with the first of ours.
+both_descriptors() {
+	echo "$(descriptors "$keeper") $(descriptors "$(worker)")"
+}
+
+descriptors_are() {
+	[ "$(both_descriptors | tee holding)" = "$1" ]
+}
+
 test_giving_can_be_repeated_and_taking_frees_at_once() {
 	local before
 
 	start_supervisor
-	before=$(holdings)
+	before=$(both_descriptors)
 	start_bare_pod
 	as-user client give pod "$netns" ""
 	as-user client give pod "$netns" 8053:53/udp
@@ -121,7 +130,7 @@ test_giving_can_be_repeated_and_taking_frees_at_once() {
 	is_free 8054
 	as-user client take pod
 	assert_equal "$(given)" {}
-	wait_for holds "$before"
+	wait_for descriptors_are "$before"
 	assert_contains "$(as-user client give 'a b' "$netns" "" 2>&1 || true)" "letters, digits"
 	assert_contains "$(as-user client give pod /proc/self/ns/net "" 2>&1 || true)" "of its own"
 	assert_contains "$(as-user client give pod /dev/null "" 2>&1 || true)" "of its own"
