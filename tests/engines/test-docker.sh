@@ -108,7 +108,7 @@ test_both_builders_are_accelerated() {
 }
 
 test_check_makes_a_real_connection() {
-	assert_contains "$(as-user DOCKER_HOST="unix://$runtime_dir/docker.sock" b4ns check)" \
+	assert_contains "$(as-user DOCKER_HOST="unix://$LAB/elsewhere.sock" b4ns check)" \
 		"ok    docker: a container's connection to 192.0.2.1:"
 }
 

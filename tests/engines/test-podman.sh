@@ -40,18 +40,21 @@ test_own_ports_are_ours_on_each_network_through_a_restart() {
 	done
 }
 
-# Nothing on podman's command line tells the stand-in what to expect.
+# serve_unannounced NETWORK PORT FLAG...: "podman start" does not tell a stand-in what to expect
+serve_unannounced() {
+	trap remove_all EXIT
+	ctl create --name "$1" --network "$1" -p "$2:80" "${@:3}" localhost/probe probe serve 80
+	ctl start "$1"
+}
+
 test_ports_are_taken_from_a_forwarder_that_has_started() {
-	local network port=8010
+	local n
 
 	set_up
-	trap remove_all EXIT
-	for network in "${networks[@]}"; do
-		ctl create --name "$network" --network "$network" "${on[@]}" -p "$((++port)):80" \
-			localhost/probe probe serve 80
-		ctl start "$network"
-		assert_ours "$port"
-		assert_equal "$(ctl exec "$network" probe dial "${remote[@]}")" "$switched"
+	for n in "${!networks[@]}"; do
+		serve_unannounced "${networks[n]}" "801$n" "${on[@]}"
+		assert_ours "801$n"
+		assert_equal "$(dial_in "${networks[n]}")" "$switched"
 	done
 }
 
@@ -59,11 +62,9 @@ test_ports_that_were_held_back_go_to_the_forwarder() {
 	local network port=8020
 
 	set_up --all
-	trap remove_all EXIT
 	for network in "${networks[@]}"; do
-		ctl create --name "$network" --network "$network" "${off[@]}" -p "$((++port)):80" \
-			localhost/probe probe serve 80
-		ctl start "$network"
+		serve_unannounced "$network" "$((++port))" "${off[@]}"
+		listening "$port"
 		assert_forwarded "$port"
 		assert_equal "$(dial_in "$network")" "$slow"
 	done

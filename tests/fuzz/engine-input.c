@@ -27,6 +27,7 @@ static void try_as_toml(const char *text)
 
 static void try_as_json(const char *text)
 {
+	scoped_json record = new_object();
 	scoped_json object = NULL;
 	struct proxy_arguments proxy;
 
@@ -36,6 +37,9 @@ static void try_as_json(const char *text)
 	require_valid(mappings_of_rootlesskit(object, 80));
 	if (mappings_of_nerdctl(object, &proxy))
 		proxy_is_behind(&proxy, object);
+	member_set_string(record, "id", "a");
+	bundle_identify(object, record);
+	bundle_filter(object);
 	bundle_network(object);
 	bundle_is_sandbox(object);
 	bundle_has_listener(object);
@@ -62,6 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = fuzz_string(data, size);
 
+	json_object_put(rootlesskit_reply(text));
 	try_as_toml(text);
 	try_as_json(text);
 	try_as_arguments(text);

@@ -11,6 +11,7 @@
 #include "check.h"
 #include "child.h"
 #include "files.h"
+#include "paths.h"
 #include "setup/engine.h"
 #include "wrap/netns.h"
 #include "wrap/record.h"
@@ -111,6 +112,20 @@ static char *run_container(const char *client, const char *network, const char *
 	return child_output(argv, err);
 }
 
+/* A client may be pointed at another machine's engine, or at a rootful one. */
+static void aim_at_own_engines(void)
+{
+	char path[PATH_MAX] = "";
+	scoped_string address = NULL;
+
+	path_in_runtime_dir("docker.sock", path, NULL);
+	address = text_printf("unix://%s", path);
+	setenv("DOCKER_HOST", address, 1);
+	unsetenv("DOCKER_CONTEXT");
+	unsetenv("CONTAINER_HOST");
+	unsetenv("CONTAINER_CONNECTION");
+}
+
 static enum verdict try_connection(const struct engine *engine, struct b4ns_error *text)
 {
 	struct endpoint host;
@@ -121,6 +136,7 @@ static enum verdict try_connection(const struct engine *engine, struct b4ns_erro
 	if (listener < 0)
 		return found(text, LIMITED, "set up, but not tried: the host has no address");
 	endpoint = endpoint_format(&host);
+	aim_at_own_engines();
 	if (import_image(engine->client, text) == 0) {
 		answer = run_container(engine->client, NULL, endpoint.text, text);
 		if (answer && !strcmp(answer, "own\n")) {
@@ -145,9 +161,11 @@ static enum verdict try_connection(const struct engine *engine, struct b4ns_erro
 enum verdict check_engine(const struct engine *engine, struct b4ns_error *text)
 {
 	scoped_string client = engine->client ? find_program(engine->client) : NULL;
+	scoped_string rootlesskit = find_program("rootlesskit");
 	int r = setup_verify(engine, text);
 
-	if (r == -ENOENT && !client)
+	/* Without RootlessKit, "docker" is rootful or stands for podman. */
+	if (r == -ENOENT && (!client || (engine != &engine_podman && !rootlesskit)))
 		return found(text, FINE, "not in use");
 	if (r < 0)
 		return LIMITED;

@@ -100,22 +100,12 @@ int command_setup(int argc, char **argv)
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
-		switch (option) {
-		case 'a':
-			all = true;
-			break;
-		case 'u':
-			action = undo;
-			break;
-		case 'c':
-			file = optarg;
-			break;
-		case 'h':
-			fputs(help, stdout);
-			return EXIT_SUCCESS;
-		default:
+		if (option == '?')
 			return EXIT_USAGE;
-		}
+		if (option == 'h')
+			return fputs(help, stdout) < 0;
+		all |= option == 'a';
+		action = option == 'u' ? undo : action;
 	}
 	if (optind == argc)
 		return usage_error("name the engine, as in: b4ns setup podman --all");

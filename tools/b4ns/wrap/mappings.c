@@ -136,6 +136,15 @@ char *mappings_of_rootlessport(struct json_object *config)
 	return list ? text_printf("%s", list) : NULL;
 }
 
+struct json_object *rootlesskit_reply(const char *text)
+{
+	const char *body = strstr(text, "\r\n\r\n");
+
+	if (!body || strncmp(text, "HTTP/1.0 20", strlen("HTTP/1.0 20")) != 0)
+		return NULL;
+	return json_tokener_parse(body) ?: new_array();
+}
+
 char *mappings_of_rootlesskit(struct json_object *spec, unsigned int container_port)
 {
 	char *list = NULL;

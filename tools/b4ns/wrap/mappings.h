@@ -15,6 +15,9 @@ char *mappings_of_pasta(int argc, char **argv, const char **without, const char 
 /* For the configuration that rootlessport reads. */
 char *mappings_of_rootlessport(struct json_object *config);
 
+/* The body of a reply of RootlessKit's, which the caller owns; NULL for a refusal. */
+struct json_object *rootlesskit_reply(const char *text);
+
 /* For the "spec" of one of RootlessKit's ports, which in the end leads to @container_port. */
 char *mappings_of_rootlesskit(struct json_object *spec, unsigned int container_port);
 

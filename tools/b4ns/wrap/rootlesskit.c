@@ -8,16 +8,6 @@
 
 #define PATIENCE_S 10
 
-/* NULL for a refusal. */
-static struct json_object *parse_reply(const char *text)
-{
-	const char *body = strstr(text, "\r\n\r\n");
-
-	if (!body || strncmp(text, "HTTP/1.0 20", strlen("HTTP/1.0 20")) != 0)
-		return NULL;
-	return json_tokener_parse(body) ?: new_array();
-}
-
 /* Under HTTP/1.0 a reply is all that comes before the end of the connection. */
 static struct json_object *call(const char *method, const char *path, struct json_object *body)
 {
@@ -34,7 +24,7 @@ static struct json_object *call(const char *method, const char *path, struct jso
 	    unix_send_fd(sock, request, strlen(request), -1) < 0 ||
 	    recv(sock, reply, JSON_SIZE_MAX, MSG_WAITALL) < 0)
 		return NULL;
-	return parse_reply(reply);
+	return rootlesskit_reply(reply);
 }
 
 static bool remove_entry(int64_t id)
