@@ -2,6 +2,7 @@
 #include "caller/epolls.h"
 
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/kernel.h"
 #include "base/proc.h"
@@ -94,7 +95,9 @@ void epoll_move_begin(struct epoll_move *move)
 
 	move->version = process->version;
 	move->whole = process->renumbers || !process->inspected;
-	move->settled = is_settled(process, move->request->tid, now);
+	move->settled =
+		is_settled(process, move->request->tid, now) && !move->callers->listeners->foreign;
+	move->suspect = process->last_cost > FREE_COST;
 	move->trusted = now < process->trusted_until;
 	for (size_t i = 0; move->trusted && i < process->n_epolls; i++) {
 		int *copy = ARRAY_APPEND(move->epolls, move->n_epolls);
@@ -105,6 +108,17 @@ void epoll_move_begin(struct epoll_move *move)
 	}
 	move->last_read =
 		fdinfo_take(&move->callers->fdinfo, move->request->tid, process->last_read);
+}
+
+/* Being preempted is no sign of a large epoll, but it takes a system call to leave that out. */
+static int64_t read_clock(const struct epoll_move *move)
+{
+	struct timespec used;
+
+	if (!move->suspect)
+		return time_now();
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * SEC + used.tv_nsec;
 }
 
 /* Returns 1 if @number is an epoll that has the socket, 0 if it is one that has not, or an error. */
@@ -138,15 +152,19 @@ static int note_if_epoll(void *userdata, int number)
 
 static int list_epolls(struct epoll_move *move)
 {
-	int64_t start = time_now();
+	int64_t start = read_clock(move), taken;
 	int r;
 
 	move->trusted = false;
 	move->n_epolls = 0;
 	r = proc_for_each_fd(move->request->tid, note_if_epoll, move);
-	if (r == 0 && move->settled)
-		move->trusted_until = start + (time_now() - start) * RESCAN_SHARE;
-	return r;
+	if (r < 0 || !move->settled)
+		return r;
+	/* This has a share of the time of its own. */
+	taken = read_clock(move) - start;
+	move->trusted_until = time_now() + MIN(taken * RESCAN_SHARE, 10 * SEC);
+	move->cost -= taken;
+	return 0;
 }
 
 static int add_entry(struct epoll_move *move, int number, int replacement,
@@ -154,7 +172,7 @@ static int add_entry(struct epoll_move *move, int number, int replacement,
 {
 	struct callers *callers = move->callers;
 	scoped_fd epoll = sys_pidfd_getfd(move->task->pidfd, move->last_read.number);
-	int64_t start = time_now();
+	int64_t start = read_clock(move);
 	int r;
 
 	if (epoll < 0)
@@ -167,7 +185,7 @@ static int add_entry(struct epoll_move *move, int number, int replacement,
 		r = epoll_thread_add(&callers->swapper.epolls.thread, epoll, number, replacement,
 				     event);
 	/* That time does not depend on the size of the epoll. */
-	move->cost -= time_now() - start;
+	move->cost -= read_clock(move) - start;
 	/* Two descriptors can lead to one epoll. */
 	return r == -EEXIST ? 0 : r;
 }
@@ -231,12 +249,12 @@ static int carry_from_each(struct epoll_move *move, ino_t original, int replacem
 
 int epoll_move_run(struct epoll_move *move, ino_t original, int replacement)
 {
-	int64_t start = time_now();
+	int64_t start = read_clock(move);
 	int r = move->trusted ? carry_from_each(move, original, replacement) : -ESTALE;
 
 	if (r == -ESTALE)
 		r = list_epolls(move) ?: carry_from_each(move, original, replacement);
-	move->cost += time_now() - start;
+	move->cost += read_clock(move) - start;
 	move->done = r == 0;
 	return r;
 }
@@ -251,8 +269,7 @@ void epoll_move_end(struct epoll_move *move)
 
 		process->epolls = move->epolls;
 		process->n_epolls = move->n_epolls;
-		process->trusted_until =
-			move->callers->listeners->foreign ? 0 : move->trusted_until;
+		process->trusted_until = move->trusted_until;
 		move->epolls = old;
 	}
 	free(move->epolls);
@@ -262,7 +279,7 @@ void epoll_move_end(struct epoll_move *move)
 	fdinfo_keep(&move->callers->fdinfo, &move->last_read);
 	callers_tidy_later(move->callers);
 
-	/* Being preempted is no sign of a large epoll, so the lesser of two in a row counts. */
+	/* The lesser of two in a row counts, since the first is by the wall clock. */
 	process->carry_cost = MIN(move->cost, process->last_cost);
 	process->last_cost = move->cost;
 	if (process->carry_cost > FREE_COST)

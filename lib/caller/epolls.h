@@ -29,7 +29,8 @@ struct epoll_move {
 	size_t n_epolls;
 	unsigned int version;
 	bool trusted, settled;
-	bool whole; /* read every epoll to its end */
+	bool suspect; /* the last one took long */
+	bool whole;   /* read every epoll to its end */
 	struct fdinfo_file last_read;
 
 	/* What has come of it. */
