@@ -71,7 +71,6 @@ row relay-udp echoes/s "UDP, 1,200 bytes" udp
 group direct host b4ns direct
 row direct-new-32 requests/s "nginx, new connections, 32 clients" nginx 192.0.2.1 6 32 close
 row direct-new-1 requests/s "nginx, new connections, 1 client" nginx 192.0.2.1 6 1 close
-row direct-udp echoes/s "UDP, 1,200 bytes" udp
 
 group growth host pasta b4ns
 row go-server connections/s "to a dual-stack Go server" gopher

@@ -35,6 +35,7 @@ scripts = {
   'seeing': ['threads'],
   'crash': [],
   'probes': [],
+  'expiry': ['unsanitized'],
   'leaks': ['unsanitized'],
 }
 fuzzers += {

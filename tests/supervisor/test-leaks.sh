@@ -55,6 +55,10 @@ test_everything_returns_to_its_baseline() {
 	wait_for holds "$empty"
 }
 
+no_calls_are_answered() {
+	! grep -qs b4ns-calls "/proc/$(worker)"/task/*/comm
+}
+
 test_memory_is_under_2_mib_and_200_kb_for_each_further_container() {
 	local one n
 
@@ -63,6 +67,7 @@ test_memory_is_under_2_mib_and_200_kb_for_each_further_container() {
 	start_container
 	wait_for answers 8080
 	inside traffic dial "$remote" 7 100
+	wait_for no_calls_are_answered
 	one=$(memory Pss)
 	figure "one container: $one KiB proportional, $(memory Rss) KiB resident"
 	[ "$one" -lt 2048 ]
@@ -71,6 +76,7 @@ test_memory_is_under_2_mib_and_200_kb_for_each_further_container() {
 		start_container
 		inside traffic dial "$remote" 7 100
 	done
+	wait_for no_calls_are_answered
 	figure "each further container: $((($(memory Anonymous) - one) / n)) KiB"
 	[ $((($(memory Anonymous) - one) / n)) -lt $((200000 / 1024)) ]
 }
@@ -113,14 +119,6 @@ test_looking_for_signals_ends_with_the_blocking_accept() {
 	touch stop
 	wait_for sleeps_for_a_second
 	has_containers 1
-}
-
-udp_answers() {
-	[ "$(echo hello | on-remote socat -t 0.3 - UDP4:192.0.2.1:8053)" = hello ]
-}
-
-worker_holds_fewer_than() {
-	[ "$(descriptors "$(worker)")" -lt "$1" ]
 }
 
 # json-c crashes when it cannot copy a key. A kill keeps the keeper from counting crashes in a row.
@@ -171,20 +169,6 @@ test_message_that_crashes_the_parser_is_logged_and_dropped() {
 	as-user timeout 20 courier post "$sock" listener <<<'{"state": {"id": "poison"}}'
 	logged "the parser died"
 	tenant next {} traffic ask 0.0.0.0 0 1
-}
-
-test_idle_udp_flows_expire() {
-	local before
-
-	[ "${SOAK_PERCENT:-1}" -ge 100 ] || skip "it takes two minutes: tests/supervisor/soak runs it"
-	start_supervisor -p 8053:53/udp
-	start_container
-	inside socat UDP4-RECVFROM:53,fork PIPE &
-	wait_for udp_answers
-	sleep 3
-	before=$(descriptors "$(worker)")
-	for _ in {1..20}; do udp_answers; done
-	PATIENCE=150 wait_for worker_holds_fewer_than "$before"
 }
 
 exec 3>&1
