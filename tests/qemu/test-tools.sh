@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # The tools under SELinux and Yama. tests/qemu/security runs it in the lab.
+# shellcheck disable=SC2119 # the arguments are optional
 # shellcheck source=../supervisor/supervised.sh
 . supervised.sh
 

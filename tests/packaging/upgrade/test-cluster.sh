@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # The keys that the last release has put in etcd serve new nodes, and old and new nodes mix.
+# shellcheck disable=SC2119 # the arguments are optional
 . versions.sh
 install_old
 # shellcheck source=../../cluster/cluster.sh
