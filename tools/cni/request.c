@@ -198,8 +198,8 @@ static enum cni_error read_ports(struct cni_request *request, struct json_object
 int cni_format_ports(const struct cni_request *request, char **ret)
 {
 	*ret = NULL;
-	for (const struct cni_port *port = request->ports; port < request->ports + request->n_ports;
-	     port++) {
+	for (size_t i = 0; i < request->n_ports; i++) {
+		const struct cni_port *port = &request->ports[i];
 		struct address_text host =
 			endpoint_format(&(struct endpoint){ port->address, port->host });
 		char spec[sizeof(host) + sizeof(":65535/tcp")];
