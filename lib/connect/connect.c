@@ -99,6 +99,24 @@ static bool still_fits(const struct snapshot *socket, const struct answer *answe
 	       ip_equal(&label->endpoint.ip, &source);
 }
 
+enum b4ns_reason outbound_examine(struct outbound *outbound, const struct request *request,
+				  const struct snapshot *socket, struct options *options)
+{
+	int r;
+
+	if (socket->protocol != IPPROTO_TCP)
+		return B4NS_REASON_SOCKET_OPTION;
+	if (epolls_too_costly(outbound->callers, request))
+		return B4NS_REASON_EPOLL;
+	r = caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
+			   options);
+	if (r < 0)
+		return reason_of_error(r);
+	if (options->foreign)
+		return options->bound ? B4NS_REASON_BOUND : B4NS_REASON_SOCKET_OPTION;
+	return B4NS_REASON_NONE;
+}
+
 static enum b4ns_reason switch_socket(struct outbound *outbound, struct request *request,
 				      struct snapshot *socket, const struct endpoint *to,
 				      const struct answer *answer)
@@ -107,23 +125,16 @@ static enum b4ns_reason switch_socket(struct outbound *outbound, struct request 
 	struct blueprint blueprint = { answer->device, nonblocking, source_to_show(answer),
 				       socket->local.port };
 	struct options options;
+	enum b4ns_reason reason;
 	scoped_fd host = -1;
-	int r;
 
 	if (!left_its_name_open(socket, answer))
 		return B4NS_REASON_BOUND;
 	if (request->listener->flags & B4NS_FILTER_HOST_ADDRESS && !ip_is_any(&blueprint.source))
 		return B4NS_REASON_OWN_ADDRESS;
-	if (socket->protocol != IPPROTO_TCP)
-		return B4NS_REASON_SOCKET_OPTION;
-	if (epolls_too_costly(outbound->callers, request))
-		return B4NS_REASON_EPOLL;
-	r = caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
-			   &options);
-	if (r < 0)
-		return reason_of_error(r);
-	if (options.foreign)
-		return options.bound ? B4NS_REASON_BOUND : B4NS_REASON_SOCKET_OPTION;
+	reason = outbound_examine(outbound, request, socket, &options);
+	if (reason)
+		return reason;
 	host = outbound_labelled_socket(outbound, socket->family, &options, &to->ip, &blueprint);
 	if (host < 0)
 		return host == -EADDRINUSE && blueprint.port ? B4NS_REASON_BOUND

@@ -54,6 +54,10 @@ void outbound_clear(struct outbound *outbound);
 int on_connect(struct outbound *outbound, struct request *request);
 int on_fast_open(struct outbound *outbound, struct request *request);
 
+/* Whether a host socket can take over the caller's @socket unnoticed, and with which @options. */
+enum b4ns_reason outbound_examine(struct outbound *outbound, const struct request *request,
+				  const struct snapshot *socket, struct options *options);
+
 /* In connect/sockets.c: a sealed TCP socket with these options, for a connection to @to. */
 int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 		    const struct options *options, const struct ip *to, int device);

@@ -6,7 +6,6 @@
 #include <fcntl.h>
 #include <poll.h>
 
-#include "caller/setsockopt.h"
 #include "net/overlay.h"
 #include "socket/socket.h"
 
@@ -148,6 +147,7 @@ static enum b4ns_reason dial(struct outbound *outbound, const struct request *re
 {
 	struct answer answer =
 		network_ask(outbound->network, view, node, socket->fd, socket->family);
+	enum b4ns_reason reason;
 	struct options options;
 	int r;
 
@@ -155,13 +155,10 @@ static enum b4ns_reason dial(struct outbound *outbound, const struct request *re
 		return answer.reason;
 	if (!snapshot_is_fresh(socket))
 		return B4NS_REASON_BOUND;
-	if (epolls_too_costly(outbound->callers, request))
-		return B4NS_REASON_EPOLL;
-	r = caller_options(outbound->callers, request, socket->fd, socket->family, USE_TCP,
-			   &options);
-	if (r < 0)
-		return reason_of_error(r);
-	if (socket->protocol != IPPROTO_TCP || options.foreign || delays_greeting(&options))
+	reason = outbound_examine(outbound, request, socket, &options);
+	if (reason)
+		return reason;
+	if (delays_greeting(&options))
 		return B4NS_REASON_SOCKET_OPTION;
 	r = *fd =
 		outbound_socket(outbound, socket->family, true, &options, &node->ip, answer.device);
