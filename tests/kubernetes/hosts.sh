@@ -87,14 +87,17 @@ on_host() {
 	nsenter -t "${hosts[$1]}" --net --mount --pid --wd as-user "${@:2}"
 }
 
-# start_supervisor N: as a service, which is started again with its descriptors when it ends
+# start_supervisor N. With $as_service it is started again, with its descriptors, when it ends; that
+# manager has room for a few pods only.
 start_supervisor() {
-	nsenter -t "${hosts[$1]}" --net --mount --pid --wd \
-		manager "/run/user/$(id -u tester)/bypass4netns.sock" 80 \
+	local starter=(as-user)
+
+	[ -z "${as_service:-}" ] || starter=(manager "/run/user/$(id -u tester)/bypass4netns.sock" 80)
+	nsenter -t "${hosts[$1]}" --net --mount --pid --wd "${starter[@]}" \
 		b4ns-supervisor --etcd "$etcd_url" --node-address "203.0.113.$1" --etcd-ttl 5 \
-		--pod-port "$pod_port" --debug >"service$1.out" 2>>"supervisor$1.log" &
+		--pod-port "$pod_port" --debug >/dev/null 2>>"supervisor$1.log" &
 	disown
-	wait_for grep -qs READY=1 "service$1.out"
+	wait_for status "$1" -e '.supervisors[0].worker_pid' >/dev/null 2>&1
 }
 
 # status N [JQ_ARGUMENT...]

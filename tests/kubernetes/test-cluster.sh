@@ -68,7 +68,7 @@ node_dies() {
 }
 
 test_nodes_in_rootlesskit() {
-	start_cluster rootlesskit
+	as_service=1 start_cluster rootlesskit
 	make_shell second
 	start_pods '.spec.containers[0].ports = [{containerPort: 80, hostPort: 8080}] |
 		.spec.containers += [.spec.containers[0] | .name = "second" | .command[1] = "second" | del(.ports)]'
@@ -99,7 +99,7 @@ test_nodes_in_rootlesskit() {
 }
 
 test_nodes_in_containers() {
-	start_cluster container
+	as_service=1 start_cluster container
 	start_pods
 	pods_are_switched
 	services_work

@@ -73,7 +73,7 @@ port_is_free() {
 test_host_ports_show_the_clients_address_until_del() {
 	local ports=(8080:80/tcp 8081:81/tcp 5353:53/udp)
 
-	start_nodes rootlesskit 1
+	as_service=1 start_nodes rootlesskit 1
 	wire_pod a 1
 	assert_equal "$(ours ADD a "${ports[@]}" | jq -S .)" "$(jq -S '.cniVersion = "1.1.0"' a.result)"
 	ours CHECK a "${ports[@]}"

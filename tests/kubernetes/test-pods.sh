@@ -257,7 +257,7 @@ test_open_connections_follow_the_rules_of_nodes_in_containers() {
 }
 
 outlasts_restarts() {
-	start_pair "$1"
+	as_service=1 start_pair "$1"
 	open_echo
 	restart 1 worker_pid KILL
 	restart 2 worker_pid KILL
