@@ -42,7 +42,7 @@ static int apply(const struct setup *setup, struct b4ns_error *err)
 		return r;
 	if (engine->restart)
 		printf("Now %s\n", engine->restart);
-	if (engine->restart && !has_user_manager())
+	if (engine->restart && engine != &engine_containerd && !has_user_manager())
 		puts("No systemd runs for you, so do by hand what the drop-in says: start b4ns-supervisor, and set its variable.");
 	printf(setup->all
 		       ? "New %s containers are accelerated, unless they have the annotation bypass4netns=false.\n"
@@ -105,6 +105,7 @@ int command_setup(int argc, char **argv)
 		if (option == 'h')
 			return fputs(help, stdout) < 0;
 		all |= option == 'a';
+		file = option == 'c' ? optarg : file;
 		action = option == 'u' ? undo : action;
 	}
 	if (optind == argc)
