@@ -68,11 +68,13 @@ b4ns_sources += files(
   'control/client.c',
   'control/connections.c',
   'control/debug.c',
+  'control/fields.c',
   'control/host_sockets.c',
   'control/publish.c',
   'control/show_metrics.c',
   'control/show_text.c',
   'control/status.c',
+  'control/survey.c',
 )
 b4ns_deps += dependency('libmnl')
 

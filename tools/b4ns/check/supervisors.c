@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "check.h"
-#include "control/client.h"
+#include "control/fields.h"
+#include "control/survey.h"
 
 enum verdict check_supervisors(struct b4ns_error *text)
 {

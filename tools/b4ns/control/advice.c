@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "advice.h"
 
-#include "client.h"
+#include "fields.h"
 
 /* By name, since the supervisor may be of another version.  Any other reason means "slow". */
 static const struct advice {

@@ -8,10 +8,11 @@
 #include <stdio.h>
 
 #include "base/proc.h"
-#include "client.h"
 #include "commands.h"
 #include "document.h"
+#include "fields.h"
 #include "host_sockets.h"
+#include "survey.h"
 
 static const char help[] =
 	"Usage: b4ns connections [--json] [CONTAINER]\n"

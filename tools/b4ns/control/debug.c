@@ -5,6 +5,8 @@
 #include "client.h"
 #include "commands.h"
 #include "exchange.h"
+#include "fields.h"
+#include "survey.h"
 
 static const char help[] =
 	"Usage: b4ns debug CONTAINER\n"

@@ -6,6 +6,8 @@
 #include "client.h"
 #include "commands.h"
 #include "exchange.h"
+#include "fields.h"
+#include "survey.h"
 
 static const char help[] =
 	"Usage: b4ns publish add [CONTAINER] SPEC...\n"

@@ -3,8 +3,9 @@
 
 #include <stdio.h>
 
-#include "client.h"
+#include "fields.h"
 #include "show.h"
+#include "survey.h"
 
 static void print_label(char before, const char *name, const char *value)
 {
@@ -22,11 +23,10 @@ static void print_label(char before, const char *name, const char *value)
 static unsigned int count_namesakes_before(struct json_object *survey,
 					   struct json_object *container)
 {
-	static const char *const lists[] = { "containers", "lost", "not_accelerated" };
 	unsigned int count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		array_foreach(other, json_object_object_get(survey, lists[i])) {
+	for (size_t i = 0; survey_lists[i]; i++) {
+		array_foreach(other, json_object_object_get(survey, survey_lists[i])) {
 			if (other == container)
 				return count;
 			count += !strcmp(text_at(other, "id"), text_at(container, "id"));

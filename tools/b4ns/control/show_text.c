@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "advice.h"
-#include "client.h"
+#include "fields.h"
 #include "show.h"
 
 /* One line, whatever a container or an engine has put into its parts. */

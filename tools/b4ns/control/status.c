@@ -2,10 +2,11 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "client.h"
 #include "commands.h"
 #include "document.h"
+#include "fields.h"
 #include "show.h"
+#include "survey.h"
 
 static const char help[] =
 	"Usage: b4ns status [--json | --prometheus] [--watch] [CONTAINER]\n"
@@ -29,12 +30,12 @@ enum form {
 static struct json_object *narrow(struct json_object **survey, const char *name,
 				  struct b4ns_error *err)
 {
-	static const char *const lists[] = { "containers", "lost", "not_accelerated" };
 	scoped_json whole = *survey;
 
 	*survey = new_object();
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		struct json_object *container = survey_find(whole, lists[i], name, i ? NULL : err);
+	for (size_t i = 0; survey_lists[i]; i++) {
+		struct json_object *container =
+			survey_find(whole, survey_lists[i], name, i ? NULL : err);
 
 		if (!container)
 			continue;
@@ -42,7 +43,8 @@ static struct json_object *narrow(struct json_object **survey, const char *name,
 			if (number_at(supervisor, "pid") == number_at(container, "supervisor"))
 				array_add(ensure_array(*survey, "supervisors"),
 					  json_object_get(supervisor));
-		return array_add(ensure_array(*survey, lists[i]), json_object_get(container));
+		return array_add(ensure_array(*survey, survey_lists[i]),
+				 json_object_get(container));
 	}
 	return NULL;
 }
