@@ -74,9 +74,8 @@ static bool start_service(const char *usual, const char *private, const char *ru
 		usual ? NULL : IDLE_EXIT,
 		NULL,
 	};
-	char manager[PATH_MAX];
 
-	if (path_in_runtime_dir("systemd/private", manager, NULL) < 0 || access(manager, F_OK) < 0)
+	if (!has_user_manager())
 		return false;
 	return (usual && succeeds(installed, runtime_dir) && access(usual, F_OK) == 0) ||
 	       succeeds(transient, runtime_dir);

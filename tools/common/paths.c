@@ -68,6 +68,13 @@ int path_in_runtime_dir(const char *name, char ret[PATH_MAX], struct b4ns_error 
 	return r;
 }
 
+bool has_user_manager(void)
+{
+	char path[PATH_MAX];
+
+	return path_in_runtime_dir("systemd/private", path, NULL) == 0 && access(path, F_OK) == 0;
+}
+
 int path_default_listener(char ret[PATH_MAX], struct b4ns_error *err)
 {
 	return path_in_runtime_dir(DEFAULT_LISTENER_NAME, ret, err);

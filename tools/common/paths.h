@@ -15,6 +15,9 @@ int path_runtime_dir(char ret[PATH_MAX], struct b4ns_error *err);
 
 int path_in_runtime_dir(const char *name, char ret[PATH_MAX], struct b4ns_error *err);
 
+/* Whether a systemd runs for this user. */
+bool has_user_manager(void);
+
 /* Where a supervisor listens for runtimes by default. */
 #define DEFAULT_LISTENER_NAME "bypass4netns.sock"
 int path_default_listener(char ret[PATH_MAX], struct b4ns_error *err);

@@ -26,13 +26,6 @@ static const char help[] =
 	"  b4ns setup docker\n"
 	"  docker run --annotation bypass4netns=true -p 8080:80 IMAGE\n";
 
-static bool has_user_manager(void)
-{
-	char path[PATH_MAX];
-
-	return path_in_runtime_dir("systemd/private", path, NULL) == 0 && access(path, F_OK) == 0;
-}
-
 static int apply(const struct setup *setup, struct b4ns_error *err)
 {
 	const struct engine *engine = setup->engine;
