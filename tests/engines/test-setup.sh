@@ -142,6 +142,34 @@ test_nerdctls_services_keep_their_path() {
 	assert_contains "$(as-user PATH="$scripts/nerdctl:$LAB_PATH" runc --version)" "runc version"
 }
 
+# assert_path SERVICE PATH: what follows our folder in its drop-in
+assert_path() {
+	assert_equal "$(sed -n 's|^Environment=.*/nerdctl:||p' \
+		"$home/.config/systemd/user/$1.service.d/bypass4netns.conf")" "$2\""
+}
+
+test_nerdctls_path_is_found_as_systemd_would() {
+	new_home
+	printf '#!/bin/sh\necho mine\n' | put "$home/bin/runc"
+	put "$home/bin/systemctl" <<-'END'
+		#!/bin/sh
+		[ "$2" != show-environment ] || printf '%s\n' MANPATH=/no "PATH=\$'/the manager/1%:/bin'" Z=1
+	END
+	chmod +x "$home"/bin/*
+	printf '[Service]\r\n#Environment=PATH=/no\r\nEnvironment = A=1 \\\r\n "PATH=%%h/bin:/a b" B=2\r\n' |
+		put "$home/.local/share/systemd/user/containerd.service"
+	as-user HOME="$home" PATH="$home/bin:$LAB_PATH" b4ns setup nerdctl
+	assert_path buildkit '/the manager/1%%:/bin'
+	setup nerdctl
+	assert_path containerd '%h/bin:/a b'
+	assert_equal "$(as-user "$scripts/nerdctl/runc" --version)" mine
+
+	printf '[Service]\nEnvironment=PATH="/drop in":/usr/sbin\n' |
+		put "$home/.config/systemd/user/containerd.service.d/10-path.conf"
+	setup nerdctl
+	assert_path containerd '/drop in:/usr/sbin'
+}
+
 # The two files that version 0.1 wrote. This uses the lab's own home.
 put_old_hook() {
 	local hooks=$LAB/home/.config/containers/bypass4netns.hooks.d

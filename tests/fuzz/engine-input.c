@@ -2,6 +2,7 @@
 
 #include "fuzz.h"
 #include "setup/conf.h"
+#include "setup/unit.h"
 #include "wrap/bundle.h"
 #include "wrap/invocation.h"
 #include "wrap/mappings.h"
@@ -23,6 +24,14 @@ static void try_as_toml(const char *text)
 	if (conf_parse(text, "engine.runtimes.crun", &values, &err) == 0)
 		array_foreach(value, values)
 			require(json_text(value));
+}
+
+static void try_as_unit(const char *text)
+{
+	scoped_string path = NULL;
+
+	unit_read_path(text, &path);
+	require(!path || !strpbrk(path, "\r\n"));
 }
 
 static void try_as_json(const char *text)
@@ -68,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	json_object_put(rootlesskit_reply(text));
 	try_as_toml(text);
+	try_as_unit(text);
 	try_as_json(text);
 	try_as_arguments(text);
 	free(text);

@@ -163,7 +163,7 @@ char *child_output(const char *const *argv, struct b4ns_error *err)
 	scoped_fd errors = memfd_create("errors", MFD_CLOEXEC);
 	int status = child_wait(
 		child_spawn(argv, (int[CHILD_FDS]){ -1, output, errors, -1, -1 }, false));
-	char text[4096];
+	char text[65536];
 
 	if (err)
 		read_last_words(errors, err->message, sizeof(err->message));

@@ -25,6 +25,18 @@ char *text_printf(const char *format, ...)
 	return text;
 }
 
+char *text_escape(const char *text, const char *special, const char *prefix)
+{
+	char *result = text_printf("%s", "");
+
+	for (; *text; text++) {
+		scoped_string done = result;
+
+		result = text_printf("%s%s%c", done, strchr(special, *text) ? prefix : "", *text);
+	}
+	return result;
+}
+
 int file_read(const char *path, char **ret, struct b4ns_error *err)
 {
 	FILE *file = fopen(path, "re");

@@ -8,6 +8,9 @@
 /* A new string.  Ends the program when memory runs out. */
 char *text_printf(const char *format, ...) PRINTF(1, 2);
 
+/* A new string: @text, with @prefix before each character that is in @special. */
+char *text_escape(const char *text, const char *special, const char *prefix);
+
 /* Reads a file of up to 1 MiB into a new string. */
 int file_read(const char *path, char **ret, struct b4ns_error *err);
 

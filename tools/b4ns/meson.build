@@ -13,6 +13,7 @@ b4ns_parsers = static_library(
   'profile/normalize.c',
   'setup/conf.c',
   'setup/containerd_file.c',
+  'setup/unit.c',
   'wrap/bundle.c',
   'wrap/invocation.c',
   'wrap/mappings.c',

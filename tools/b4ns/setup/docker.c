@@ -183,8 +183,8 @@ static int wrap_proxy(const struct setup *setup, struct json_object *settings,
 /* BuildKit ignores the default runtime, and daemon.json has no setting for its own. */
 static int wrap_builds(const struct setup *setup, struct b4ns_error *err)
 {
-	scoped_string assignment =
-		text_printf("DOCKER_BUILDKIT_RUNC_COMMAND=%s/runc", setup->scripts);
+	scoped_string folder = setup_unit_text(setup->scripts);
+	scoped_string assignment = text_printf("DOCKER_BUILDKIT_RUNC_COMMAND=%s/runc", folder);
 
 	return setup_script(setup, "runc", "runtime", "runc", err)
 		       ?: setup_service(setup, "docker", assignment, err);

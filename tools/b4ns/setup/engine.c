@@ -70,23 +70,10 @@ int setup_remove(const struct setup *setup, const char *path, struct b4ns_error 
 	return 0;
 }
 
-/* A new string: @text, with @prefix before each character that is in @special. */
-static char *escape(const char *text, const char *special, const char *prefix)
-{
-	char *result = text_printf("%s", "");
-
-	for (; *text; text++) {
-		scoped_string done = result;
-
-		result = text_printf("%s%s%c", done, strchr(special, *text) ? prefix : "", *text);
-	}
-	return result;
-}
-
 /* What stands between double quotes in a shell. */
 static char *shell_text(const char *text)
 {
-	return escape(text, "\"$\\`", "\\");
+	return text_escape(text, "\"$\\`", "\\");
 }
 
 char *setup_script_path(const struct setup *setup, const char *name)
@@ -151,7 +138,7 @@ static int disarm(const char *path, struct b4ns_error *err)
 
 static void list_scripts(const struct setup *setup, glob_t *ret)
 {
-	scoped_string folder = escape(setup->scripts, "*?[\\", "\\");
+	scoped_string folder = text_escape(setup->scripts, "*?[\\", "\\");
 	scoped_string pattern = text_printf("%s/*", folder);
 
 	*ret = (glob_t){ 0 };
@@ -201,20 +188,25 @@ int setup_verify(const struct engine *engine, struct b4ns_error *err)
 	return engine->apply(&setup, err);
 }
 
+char *setup_unit_text(const char *text)
+{
+	scoped_string literal = text_escape(text, "%", "%");
+
+	return text_escape(literal, "\"\\", "\\");
+}
+
 int setup_service(const struct setup *setup, const char *service, const char *assignment,
 		  struct b4ns_error *err)
 {
-	scoped_string path = text_printf("%s/systemd/user/%s.service.d/bypass4netns.conf",
+	scoped_string path = text_printf("%s/systemd/user/%s.service.d/" SERVICE_DROP_IN,
 					 setup->config, service);
-	scoped_string literal = escape(assignment ?: "", "%", "%");
-	scoped_string quoted = escape(literal, "\"\\", "\\");
 	scoped_string text = text_printf("# From 'b4ns setup %s'.\n"
 					 "[Unit]\n"
 					 "Wants=b4ns-supervisor.socket\n"
 					 "After=b4ns-supervisor.socket\n"
 					 "[Service]\n"
 					 "Environment=\"%s\"\n",
-					 setup->engine->name, quoted);
+					 setup->engine->name, assignment ?: "");
 	int r = assignment ? setup_write(setup, path, text, 0644, err)
 			   : setup_remove(setup, path, err);
 

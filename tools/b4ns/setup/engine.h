@@ -68,9 +68,14 @@ int setup_write(const struct setup *setup, const char *path, const char *text, m
 /* Also removes the folders that this leaves empty.  A missing file is no error. */
 int setup_remove(const struct setup *setup, const char *path, struct b4ns_error *err);
 
+/* What stands for @text between double quotes in a unit, as a new string. */
+char *setup_unit_text(const char *text);
+
+#define SERVICE_DROP_IN "bypass4netns.conf"
+
 /*
  * Gives the user's systemd @service the environment variable @assignment, and has it start with
- * the supervisor's socket.  NULL takes that back.
+ * the supervisor's socket.  @assignment is in the form of setup_unit_text(); NULL takes it back.
  */
 int setup_service(const struct setup *setup, const char *service, const char *assignment,
 		  struct b4ns_error *err);
