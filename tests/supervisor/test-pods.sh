@@ -46,6 +46,15 @@ test_ports_come_first_and_are_relayed_until_there_is_a_listener() {
 	stop_supervisor
 }
 
+test_request_whose_sender_has_given_up_is_dropped() {
+	start_supervisor
+	kill -STOP "$keeper"
+	echo '{"command": "hello"}' | as-user socat -u - "UNIX:$sock"
+	kill -CONT "$keeper"
+	wait_for logged "no longer waits"
+	stop_supervisor
+}
+
 test_every_container_of_a_namespace_serves_its_ports_across_restarts() {
 	local ports='{"bypass4netns.publish": "8080:80,8081:81"}' first
 

@@ -3,6 +3,7 @@
 
 #include <linux/nsfs.h>
 #include <linux/seccomp.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -169,6 +170,9 @@ static int on_message(struct json_socket *server, struct json_message *incoming,
 		return description;
 	if (arrival.kind != HANDOVER_LISTENER && !intake->defaults)
 		return fail(err, -EBUSY, "this socket serves one container");
+	/* Its sender has given up, and serves the listener or the ports in another way. */
+	if (arrival.wants_answer && poll(&(struct pollfd){ incoming->sock }, 1, 0) == 1)
+		return fail(err, -EPIPE, "dropped a message whose sender no longer waits");
 	if (!is_our_pid(arrival.container.pid, incoming->sender))
 		arrival.container.pid = 0;
 	store->n_messages++;
