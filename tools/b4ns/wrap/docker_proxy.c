@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <sys/signalfd.h>
+#include <syslog.h>
 
 #include "base/kernel.h"
 #include "child.h"
@@ -30,8 +31,10 @@ static void settle_if_running(struct rootlesskit_port *port)
 		struct b4ns_error err;
 
 		netns_addresses(record_is_accelerated(record) ? netns : -1, &addresses);
-		if (addresses_include(&addresses, &port->proxy.container.ip))
-			stand_in_settle(&port->forwarder, record, netns, &err);
+		if (addresses_include(&addresses, &port->proxy.container.ip) &&
+		    stand_in_settle(&port->forwarder, record, netns, &err) < 0)
+			syslog(LOG_ERR, "%s has lost a port: %s", record_title(record),
+			       err.message);
 	}
 }
 

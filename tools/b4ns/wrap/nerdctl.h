@@ -6,5 +6,6 @@
 /*
  * Moves the "ports" of an accelerated container's @record from RootlessKit to the supervisor.
  * nerdctl has no forwarder to stand in for: its hook, at "create", talks to RootlessKit itself.
+ * An error means that nobody has one of them.
  */
-void nerdctl_take_ports(struct json_object *record);
+int nerdctl_take_ports(struct json_object *record, struct b4ns_error *err);

@@ -266,8 +266,8 @@ static int on_start(struct job *job)
 		return refuse(job, &err);
 	if (json_member_string(record, "why_not"))
 		log_warning("not accelerated: %s", json_member_string(record, "why_not"));
-	if (record_is_accelerated(record))
-		nerdctl_take_ports(record);
+	if (record_is_accelerated(record) && nerdctl_take_ports(record, &err) < 0)
+		return refuse(job, &err);
 	become(job->wrapped->argv);
 }
 
