@@ -58,11 +58,12 @@ slow path
 containers
 	Whether a running container should have been accelerated and is not, and why.
 
-podman, docker, nerdctl
+podman, docker, nerdctl, containerd
 	Whether *b4ns-setup*(1) has been run and is still in effect. If so, a
 	container connects to a port that *b4ns check* opens on this host's own
 	address, and must get a host socket. It runs from an empty image,
-	_localhost/b4ns-check_, which is removed again.
+	_localhost/b4ns-check_, which is removed again. No container is tried under
+	containerd.
 
 # EXIT STATUS
 

@@ -26,7 +26,7 @@ socket of the host's. *b4ns* sets that up, and shows what it does.
 	Run a command in an accelerated network namespace.
 
 *b4ns-setup*(1)
-	Accelerate the containers of podman, Docker or nerdctl.
+	Accelerate the containers of podman, Docker, nerdctl or containerd.
 
 *b4ns-profile*(1)
 	Print a seccomp profile for podman, Docker, crun or runc.

@@ -20,7 +20,7 @@ static const struct command commands[] = {
 	/* Running containers */
 	{ "check", command_check, "try what this machine allows" },
 	{ "run", command_run, "run a command in an accelerated network namespace" },
-	{ "setup", command_setup, "accelerate podman, Docker or nerdctl" },
+	{ "setup", command_setup, "accelerate podman, Docker, nerdctl or containerd" },
 	{ "wrap", command_wrap, NULL },
 	{ "hook", command_hook, NULL },
 	{ "profile", command_profile, "print a seccomp profile for podman, Docker, crun or runc" },
