@@ -10,6 +10,15 @@ set_up() {
 	as-user b4ns setup podman "$@" >/dev/null
 }
 
+kill_supervisors() {
+	local pid
+
+	for pid in $(as-user b4ns status --json | jq '.supervisors[].pid'); do
+		kill -KILL "$pid"
+	done
+	wait_for none_running b4ns-supervisor
+}
+
 test_only_annotated_containers_are_accelerated() {
 	set_up
 	assert_equal "$(dial "${on[@]}")" "$switched"
@@ -63,7 +72,8 @@ test_ports_that_were_held_back_go_to_the_forwarder() {
 
 	set_up --all
 	for network in "${networks[@]}"; do
-		serve_unannounced "$network" "$((++port))" "${off[@]}"
+		# The stand-in does not know this spelling, and the wrapper does.
+		serve "$network" --network "$network" -p "$((++port)):80" --annotation 'bypass4netns= false'
 		listening "$port"
 		assert_forwarded "$port"
 		assert_equal "$(dial_in "$network")" "$slow"
@@ -75,6 +85,7 @@ test_ports_work_under_a_runtime_that_is_not_wrapped() {
 	trap remove_all EXIT
 	ctl --runtime /usr/bin/crun create --name web -p 8030:80 localhost/probe probe serve 80
 	ctl start web
+	listening 8030
 	assert_forwarded 8030
 }
 
@@ -151,6 +162,22 @@ test_pod_whose_first_container_is_plain_keeps_its_forwarder() {
 	assert_forwarded 8073
 	assert_forwarded 8074
 	assert_equal "$(dial_in fast)" "$switched"
+	assert_contains "$(as-user b4ns status fast)" "first container of its network is not accelerated"
+}
+
+test_pods_ports_come_back_after_their_supervisor_has_ended() {
+	set_up --all
+	ctl pod create --name group -p 8075:80 -p 8076:81
+	serve web --pod group
+	PORT=81 serve other --pod group --annotation bypass4netns.ignore=203.0.113.0/24
+	assert_ours 8075
+	kill_supervisors
+	ctl restart --time 0 web
+	assert_ours 8075
+	kill_supervisors
+	ctl rm --force --time 0 other
+	PORT=81 serve plain --pod group "${off[@]}"
+	assert_forwarded 8076
 }
 
 test_kube_play_serves_each_containers_host_port() {

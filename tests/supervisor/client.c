@@ -66,7 +66,7 @@ int main(int argc, char **argv)
 		must(supervisor_give_ports(
 			&supervisor,
 			&(struct client_container){ argv[2], .netns = open(argv[3], O_RDONLY) },
-			argv[4], command[0] == 'o' ? &result : NULL, &error));
+			argv[4], command[0] == 'o' ? &result : NULL, NULL, &error));
 	else if (argc >= 3 && !strcmp(command, "take"))
 		must(supervisor_take_ports(&supervisor, argv[2], argv[3], &error));
 	else if (!strcmp(command, "list"))

@@ -58,7 +58,7 @@ static enum cni_error give(const struct cni_request *request, int netns, struct 
 		pod.annotations = NULL;
 	if (supervisor_find(&supervisor, true, err) < 0)
 		return CNI_TRY_AGAIN;
-	r = supervisor_give_ports(&supervisor, &pod, spec, NULL, err);
+	r = supervisor_give_ports(&supervisor, &pod, spec, NULL, NULL, err);
 	return r == 0 ? CNI_OK : is_shortage(r) ? CNI_TRY_AGAIN : CNI_REFUSED;
 }
 
@@ -150,10 +150,11 @@ static enum cni_error collect(const struct cni_request *request, struct b4ns_err
 
 	if (r || !held)
 		return r;
-	json_object_object_foreachC(
-		held, each) if (cni_is_stale(request, each.key) &&
-				supervisor_take_ports(&supervisor, each.key, NULL, err) < 0) r =
-		CNI_TRY_AGAIN;
+	json_object_object_foreachC(held, each) {
+		if (cni_is_stale(request, each.key) &&
+		    supervisor_take_ports(&supervisor, each.key, NULL, err) < 0)
+			r = CNI_TRY_AGAIN;
+	}
 	return r;
 }
 

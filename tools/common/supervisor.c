@@ -172,11 +172,11 @@ int supervisor_hand_over(const struct supervisor *supervisor,
 
 int supervisor_give_ports(const struct supervisor *supervisor,
 			  const struct client_container *container, const char *spec,
-			  struct json_object **left, struct b4ns_error *err)
+			  struct json_object **left, const char *cause, struct b4ns_error *err)
 {
 	scoped_json message = describe("netns", container, NULL);
 	scoped_json request = exchange_command("give", "id", container->id, "spec",
-					       spec && *spec ? spec : NULL, NULL);
+					       spec && *spec ? spec : NULL, "cause", cause, NULL);
 	scoped_fd netns = open_netns(container);
 	scoped_json reply = NULL;
 	int r;

@@ -63,11 +63,12 @@ int supervisor_hand_over(const struct supervisor *supervisor,
  *
  * With @left NULL, it gets all of the ports or none.  Otherwise each comma-separated part stands
  * alone, and the caller owns *@left: [{"spec": PART, "reason": TEXT}] for those that the supervisor
- * cannot take.  They are for the engine's forwarder, and "b4ns status" names them.
+ * cannot take.  They are for the engine's forwarder, and "b4ns status" names them.  A caller
+ * whose forwarder holds them already gives the @cause of that, which replaces each reason.
  */
 int supervisor_give_ports(const struct supervisor *supervisor,
 			  const struct client_container *container, const char *spec,
-			  struct json_object **left, struct b4ns_error *err);
+			  struct json_object **left, const char *cause, struct b4ns_error *err);
 
 /*
  * Takes back the ports in @spec from the namespace that @id names; with NULL, all of them and the

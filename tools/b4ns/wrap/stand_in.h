@@ -4,7 +4,8 @@
 /*
  * A stand-in stays for as long as the forwarder that it stands for would.  It waits on a socket,
  * beside the records, for the wrapper to name a container in its network namespace.  The first
- * such container decides who serves the ports: a later change would cut its connections.
+ * such container decides who serves the ports: a later change would cut its connections.  They
+ * go back to the forwarder only if the supervisor has lost them, and cannot take them again.
  */
 
 #include "base/address.h"
@@ -22,6 +23,8 @@ struct forwarder {
 	enum custody custody;
 	char *ports; /* in the syntax of -p; release() may be the one to set it */
 	char *id;    /* the container under whose name the supervisor has them */
+
+	struct b4ns_error why_kept;
 
 	/* Make the real forwarder let go of the ports, or take them.  0 or a negative errno. */
 	int (*release)(struct forwarder *forwarder, struct b4ns_error *err);

@@ -77,7 +77,8 @@ static int on_give(struct request *request, struct b4ns_error *err)
 		return 0;
 	ports_forget_left(served, request->spec);
 	if (json_object_get_boolean(json_object_object_get(request->json, "partly")))
-		return ports_take_what_is_free(served, request->spec, left);
+		return ports_take_what_is_free(served, request->spec,
+					       json_member_string(request->json, "cause"), left);
 	return b4ns_publish_ensure(request->worker->ctx, served->container, request->spec, err);
 }
 

@@ -126,7 +126,8 @@ static const char *spell_out(const char *part, char last[PART_MAX])
 	return last;
 }
 
-int ports_take_what_is_free(struct served *served, const char *spec, struct json_object *left)
+int ports_take_what_is_free(struct served *served, const char *spec, const char *cause,
+			    struct json_object *left)
 {
 	scoped_string copy = strdup(spec);
 	char last[PART_MAX] = "";
@@ -140,6 +141,8 @@ int ports_take_what_is_free(struct served *served, const char *spec, struct json
 		if (!part ||
 		    b4ns_publish_ensure(served->worker->ctx, served->container, part, &err) == 0)
 			continue;
+		if (cause)
+			error_format(&err, "%s", cause);
 		if (!ports_append_left(left, part, err.message))
 			return -ENOMEM;
 		served->left_ports = served->left_ports ?: json_object_new_object();

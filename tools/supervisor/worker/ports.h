@@ -17,9 +17,11 @@ void ports_release(struct worker *worker, struct b4ns_container *container);
 
 /*
  * Publishes each comma-separated part of @spec that can be had.  The others are left to the
- * engine's forwarder: they are noted in @served, and appended to the array @left.
+ * engine's forwarder: they are noted in @served, and appended to the array @left.  A @cause that
+ * is not NULL is given as their reason.
  */
-int ports_take_what_is_free(struct served *served, const char *spec, struct json_object *left);
+int ports_take_what_is_free(struct served *served, const char *spec, const char *cause,
+			    struct json_object *left);
 
 /* Forgets that the parts of @spec, or with NULL all, were left to the forwarder. */
 void ports_forget_left(struct served *served, const char *spec);
