@@ -269,7 +269,7 @@ int b4ns_container_hold(struct b4ns_container *container, int netns_fd);
 /**
  * b4ns_container_run() - serve the container until it ends or is stopped
  *
- * The fastest way to serve it, and the only one in which no call waits for another: while the
+ * The fastest way to serve it, and the only one in which a slow caller holds up no other: while the
  * container makes calls, up to 64 further threads answer them.  Signals reach the calling thread only while it waits.  A container
  * has ended when it has had a listener, has none now, is not held, and its relayed data has been passed on.
  *

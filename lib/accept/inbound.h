@@ -14,7 +14,7 @@
  *	visitors.c	lets in clients from other nodes' pods
  *	shortcuts/	save system calls under load, and change no result
  *
- * All of it runs under the container's lock, which request_install() may drop. Whoever can get
+ * All of it runs under the container's turn, which serving an accept may give up. Whoever can get
  * there holds its service, and trusts nothing else that it has read before.
  */
 
@@ -42,7 +42,7 @@ struct inbound {
 	void (*host_listener_closing)(struct inbound *inbound, struct host_listener *outer);
 
 	unsigned int generation;
-	bool synced, left;
+	bool synced, saw_listen, left;
 	struct map by_port;
 	struct list services;
 	size_t n_exported, n_clients;

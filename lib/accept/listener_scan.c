@@ -146,11 +146,13 @@ void inbound_sync(struct inbound *inbound)
 	bool first = !inbound->synced;
 
 	if (!inbound_is_served(inbound) ||
-	    (inbound->synced && inbound->generation == inbound->owner.table->generation))
+	    (inbound->synced && inbound->generation == inbound->owner.table->generation &&
+	     inbound->saw_listen == inbound_sees_listen(inbound)))
 		return;
 	if (first)
 		ports_join(&inbound->owner);
 	inbound->synced = true;
+	inbound->saw_listen = inbound_sees_listen(inbound);
 	inbound->generation = inbound->owner.table->generation;
 	if (first) {
 		take_ports(&(struct wanted_ports){ inbound });

@@ -169,13 +169,6 @@ static int64_t processor_time(struct round *round, pid_t pid)
 	return round->used;
 }
 
-static bool listener_is_closed(struct inbound *inbound, const struct waiter *waiter)
-{
-	scoped_fd fd = task_fetch(inbound->callers, &waiter->request, request_fd(&waiter->request));
-
-	return fd == -EBADF || (fd >= 0 && socket_cookie(fd, SO_COOKIE) != waiter->cookie);
-}
-
 /* Returns the call's answer, or ANSWER_LATER. */
 static int look_into(struct round *round, struct waiter *waiter)
 {
@@ -201,7 +194,9 @@ static int look_into(struct round *round, struct waiter *waiter)
 	 * The kernel's own accept keeps its listener open, so programs wake it by a last connection.
 	 * Here that has been refused, and none can come any more.
 	 */
-	return listener_is_closed(round->inbound, waiter) ? -EBADF : ANSWER_LATER;
+	return socket_was_closed(round->inbound->callers, &waiter->request, waiter->cookie)
+		       ? -EBADF
+		       : ANSWER_LATER;
 }
 
 static void on_check(struct timer *timer)

@@ -54,6 +54,8 @@ EXPORT void b4ns_container_free(struct b4ns_container *container)
 {
 	if (!container)
 		return;
+	/* A nested pod's is in its node's loop. */
+	timer_stop(&container->review.timer);
 	nested_clear(&container->nested);
 	pod_leave(&container->pod);
 	departures_clear(&container->departures);

@@ -21,7 +21,7 @@ struct nested_pod {
 	struct list link;
 	struct b4ns_container *node, *container;
 	uint64_t cookie;
-	unsigned int users; /* serving an accept may drop the lock */
+	unsigned int users; /* serving an accept may give up the turn */
 	struct watch ready;
 	struct chore chores;
 };
@@ -58,7 +58,7 @@ static void on_sweep(struct timer *timer)
 
 	list_for_each(struct nested_pod, pod, &node->nested.pods, link) {
 		if (!pod->users && list_empty(&pod->container->inbound.services) &&
-		    relay_drained(&pod->container->relay))
+		    relay_is_idle(&pod->container->relay))
 			pod_free(pod);
 		else
 			inbound_recheck(&pod->container->inbound);

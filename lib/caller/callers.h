@@ -15,7 +15,7 @@ struct callers {
 	struct loop *loop;
 	struct reporter *reporter;
 	const struct host *host;
-	const struct network *network;
+	struct network *network;
 	const struct listeners *listeners;
 	struct journal *journal;
 	struct numbers *numbers;

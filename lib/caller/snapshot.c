@@ -55,10 +55,9 @@ int snapshot_flags(struct callers *callers, const struct request *request,
 	return snapshot->flags = flags & INT_MAX;
 }
 
-bool snapshot_is_current(struct callers *callers, const struct request *request,
-			 const struct snapshot *snapshot)
+bool socket_was_closed(struct callers *callers, const struct request *request, uint64_t cookie)
 {
 	scoped_fd now = task_fetch(callers, request, request_fd(request));
 
-	return socket_cookie(now, SO_COOKIE) == socket_cookie(snapshot->fd, SO_COOKIE);
+	return now == -EBADF || (now >= 0 && socket_cookie(now, SO_COOKIE) != cookie);
 }

@@ -32,8 +32,7 @@ static inline void snapshot_drop(struct snapshot *snapshot)
 int snapshot_take(struct callers *callers, const struct request *request, struct snapshot *ret);
 
 /* While a call is parked, another thread can close its descriptor, and open something else there. */
-bool snapshot_is_current(struct callers *callers, const struct request *request,
-			 const struct snapshot *snapshot);
+bool socket_was_closed(struct callers *callers, const struct request *request, uint64_t cookie);
 
 /* The flags of the file and descriptor, or a negative errno. */
 int snapshot_flags(struct callers *callers, const struct request *request,

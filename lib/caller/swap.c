@@ -186,6 +186,8 @@ enum b4ns_reason swap_socket(struct callers *callers, const struct request *requ
 		reason = swap_back(&swap);
 	}
 	fd_drop(&swap.witness);
+	if (!reason)
+		network_handed_over(callers->network, request->begun);
 
 	epoll_move_end(&swap.epolls);
 	list_remove(&swap.link);

@@ -194,7 +194,7 @@ int task_fetch(struct callers *callers, const struct request *request, int numbe
 		r = task_get(callers, request, &task);
 		if (r < 0)
 			return r;
-		/* A call is fetched first thing, when its handler can still do without the turn. */
+		/* Only a handler's first fetch can have to wait, and it holds nothing by then. */
 		if (!request->is_parked && !request->keeps_turn &&
 		    swap_await(callers, task->process, number) &&
 		    (r = task_get(callers, request, &task)) < 0)

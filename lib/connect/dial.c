@@ -114,7 +114,8 @@ static int hand_over(struct dial *dial, enum swap_mode mode)
 	struct label label = { LABEL_REDIRECT, dial->socket.family, dial->asked };
 	scoped_fd inner = -1;
 
-	if (dial->parked && !snapshot_is_current(outbound->callers, &dial->request, &dial->socket))
+	if (dial->parked && socket_was_closed(outbound->callers, &dial->request,
+					      socket_cookie(dial->socket.fd, SO_COOKIE)))
 		return -EBADF;
 	if (dial->keeps_socket)
 		dial->reason = B4NS_REASON_NO_ACCESS;
@@ -125,6 +126,7 @@ static int hand_over(struct dial *dial, enum swap_mode mode)
 		if (inner < 0)
 			return -ENOBUFS;
 	}
+	dial->request.may_step_aside = true;
 	if (name_socket(outbound->callers, inner < 0 ? dial->fd : inner, dial->family, &label,
 			NULL) < 0 ||
 	    (!dial->keeps_socket && swap_socket(outbound->callers, &dial->request, &dial->socket,
@@ -260,6 +262,7 @@ static bool dial_direct_port(struct outbound *outbound, struct request *request,
 	int device;
 
 	if (view != outbound->network->own || !snapshot_is_fresh(socket) ||
+	    subnets_contain(&outbound->network->settings.ignored, &to->ip) ||
 	    !outbound->direct_target(outbound, to, reason, &target, &device) ||
 	    seal_device(socket->fd))
 		return false;

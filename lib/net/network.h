@@ -116,7 +116,7 @@ bool network_still_carries(struct network *network, struct view *view,
 /* Has @changed called, once things have settled. */
 void network_upset(struct network *network);
 
-/* A client has waited since @asked_at, and things may have changed meanwhile. */
+/* A connection was judged at or after @asked_at. Things may have changed since. */
 void network_handed_over(struct network *network, int64_t asked_at);
 
 /* Legacy iptables is about to change, of which no notice will come. */

@@ -44,8 +44,8 @@ static void departure_free(struct departure *departure)
 
 static bool caller_has_socket(const struct departure *departure)
 {
-	return snapshot_is_current(departure->departures->outbound->callers, &departure->request,
-				   &departure->socket);
+	return !socket_was_closed(departure->departures->outbound->callers, &departure->request,
+				  socket_cookie(departure->socket.fd, SO_COOKIE));
 }
 
 static void take_overlay(struct departure *departure, enum b4ns_reason reason)
@@ -74,6 +74,7 @@ static void hand_over(struct departure *departure)
 	bool nonblocking = fcntl(socket->fd, F_GETFL) & O_NONBLOCK;
 	enum b4ns_reason reason = B4NS_REASON_RESOURCES;
 
+	departure->request.may_step_aside = true;
 	if (caller_has_socket(departure) &&
 	    name_socket(outbound->callers, departure->fd, socket->family, &label, NULL) == 0)
 		reason = swap_socket(outbound->callers, &departure->request, socket, departure->fd,

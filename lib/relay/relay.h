@@ -3,7 +3,7 @@
 
 /*
  * The relay carries what cannot be handed over. Each container that needs one has a thread for it,
- * so that no call waits behind data. These functions are for the container's own thread.
+ * so that no call waits behind data. These functions need the container's turn.
  */
 
 #include "inlet/inlet.h"
@@ -41,6 +41,9 @@ bool relay_find_client(struct relay *relay, const struct endpoint *from, uint16_
 int relay_add_udp_port(struct relay *relay, struct port *port, struct udp_source **ret);
 
 void relay_remove_udp(struct relay *relay, struct udp_source *source);
+
+/* Whether it carries no TCP connection. */
+bool relay_is_idle(const struct relay *relay);
 
 /* For a container whose processes have gone. The loop is woken when the result turns true. */
 bool relay_drained(struct relay *relay);

@@ -66,13 +66,18 @@ int relay_get(struct relay *relay, struct relay_thread **ret)
 	return 0;
 }
 
+bool relay_is_idle(const struct relay *relay)
+{
+	return !relay->thread || relay->thread->n_pairs == 0;
+}
+
 bool relay_drained(struct relay *relay)
 {
 	struct relay_thread *thread = relay->thread;
 
 	if (thread && !atomic_exchange(&thread->draining, true))
 		loop_wake(&thread->loop);
-	return !thread || thread->n_pairs == 0;
+	return relay_is_idle(relay);
 }
 
 void relay_stop(struct relay *relay)

@@ -51,7 +51,7 @@ static const struct {
 	       "the client came by IPv6, or through a dual-stack socket"),
 	REASON(LOOPBACK_CLIENT, "loopback-client", "the client is on the host's loopback"),
 	REASON(ASYMMETRIC_ROUTE, "asymmetric-route",
-	       "the client arrived by another device than the route back"),
+	       "the peer's packets arrive by another device than the route to it"),
 	REASON(ACCEPT_UNTRAPPED, "accept-untrapped",
 	       "the server's way of accepting, or how it was started, rules out a hand-over"),
 	REASON(NO_LISTENER, "no-listener", "nothing in the container listens on the port"),

@@ -61,7 +61,11 @@ enum origin {
 static bool dispatch(struct listener *listener, struct journal_slot *slot, enum origin origin)
 {
 	struct listeners *listeners = listener->listeners;
-	struct request request = { listener, slot, slot->notification.id, slot->notification.pid,
+	struct request request = { listener,
+				   slot,
+				   slot->notification.id,
+				   slot->notification.pid,
+				   time_now(),
 				   .keeps_turn = origin == INHERITED };
 	const struct call *call = call_decode(&listeners->calls, &request);
 	int answer;

@@ -25,7 +25,7 @@
 struct listener;
 struct listeners;
 
-/* All but the last two members are under the lock of the listeners. */
+/* The first member and the last two are under the turn, and the rest under the listeners' lock. */
 struct receivers {
 	bool enabled, retiring;
 	pthread_t threads[RECEIVERS_MAX];

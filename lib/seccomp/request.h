@@ -16,6 +16,7 @@ struct request {
 	struct journal_slot *slot;
 	uint64_t id;
 	pid_t tid;
+	int64_t begun;
 	uint64_t args[5];
 	bool sees_options; /* its setsockopt(2) does not go through socketcall(2) */
 

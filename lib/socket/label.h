@@ -2,10 +2,10 @@
 #pragma once
 
 /*
- * A socket that we hand to a program carries the name that the program is to see. The label is
- * kept in the time stamps of the socket's inode, which the kernel never updates. It thus lasts
- * exactly as long as the socket, through dup, fork and a restart of the supervisor, and needs no
- * table. A program that changes a label deceives only itself.
+ * A socket that we hand to a program carries the name that the program is to see, if that differs.
+ * The label is kept in the time stamps of the socket's inode, which the kernel never updates. It
+ * thus lasts exactly as long as the socket, through dup, fork and a restart of the supervisor, and
+ * needs no table. A program that changes a label deceives only itself.
  */
 
 #include "base/address.h"

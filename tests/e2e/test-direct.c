@@ -235,6 +235,20 @@ SCENARIO(container_reaches_its_own_port, DIRECT, .on = SLIRP | BRIDGE, .publish 
 	assert_true(stays_quiet(listener));
 }
 
+static void ignore_own_subnet(struct embedder *self)
+{
+	ok(b4ns_container_ignore(self->container, "10.0.2.0/24", NULL));
+}
+
+SCENARIO(ignored_address_is_never_redirected, DIRECT, .publish = WEB, .set_up = ignore_own_subnet)
+{
+	int listener = web_listener();
+
+	/* A probe would have come back after the first few. */
+	for (int i = 0; i < 50; i++)
+		assert_false(is_redirected(listener, own_ip(AF_INET), HOST4));
+}
+
 SCENARIO(sibling_is_never_shown_as_the_loopback, DIRECT, .on = BRIDGE, .publish = WEB)
 {
 	int listener = web_listener(), client, server;

@@ -243,3 +243,21 @@ SCENARIO(range_of_10000_ports_is_served, .publish = "0.0.0.0:10000-19999:20000-2
 	}
 	assert_true(is_refused(REMOTE, HOST4, 10001));
 }
+
+static void hold(void *data, int *netns)
+{
+	ok(b4ns_container_hold(embedder.container, *netns));
+}
+
+SCENARIO(hold_after_a_listener_opens_the_ports_to_an_unfiltered_server, .publish = WEB)
+{
+	int listener, client;
+
+	assert_dials_fast(FAR4);
+	listener = listen_at(CONTAINER, "0.0.0.0", WEB_INSIDE);
+	call(EMBEDDER, hold, NULL, 0, ok(open("/proc/self/ns/net", O_RDONLY)));
+	await_open_ports();
+	client = web_client();
+	assert_joined(client, accept_unseen(listener, NULL));
+	call(EMBEDDER, hold, NULL, 0, -1);
+}

@@ -51,3 +51,23 @@ SCENARIO(callback_may_ask_for_the_containers_descriptor, .on = DISPATCH, .set_up
 {
 	assert_dials_fast(FAR4);
 }
+
+static void set_slow_targets(struct embedder *self)
+{
+	ok(b4ns_redirect_set(self->ctx, SERVICE ":80", FAR4 ":7000," NEAR4 ":7000", 0, NULL));
+}
+
+SCENARIO(rule_that_comes_while_a_redirect_is_parked_holds, .set_up = set_slow_targets,
+	 .changes_host = true)
+{
+	int fd = tcp_socket(AF_INET);
+	pthread_t caller;
+
+	shell_at(REMOTE, "iptables-nft -A INPUT -p tcp --dport 7000 -j DROP");
+	assert_int_equal(pthread_create(&caller, NULL, connect_to_service, &fd), 0);
+	shell_at(HOST, "until ss -Htn state syn-sent | grep -q :7000; do :; done");
+	shell_at(CONTAINER, "ip route add prohibit " SERVICE);
+	shell_at(REMOTE, "iptables-nft -F INPUT");
+	pthread_join(caller, NULL);
+	eventually(send(fd, "x", 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && errno != EAGAIN);
+}
