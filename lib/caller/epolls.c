@@ -19,6 +19,9 @@
 /* An epoll can also arrive by SCM_RIGHTS, so the list is renewed in a hundredth of the time. */
 #define RESCAN_SHARE 100
 
+/* Any other renewal is free up to this, which covers some hundred descriptors. */
+#define FREE_SCAN (500 * USEC)
+
 /* A thread that we have let into epoll_create has surely left it after this long. */
 #define CREATE_TIME (100 * MSEC)
 
@@ -80,7 +83,7 @@ bool epolls_too_costly(struct callers *callers, const struct request *request)
 	struct task *task;
 
 	return epolls->credit < 0 && credit_at(epolls, time_now()) < 0 &&
-	       task_get(callers, request, &task) == 0 && task->process->carry_cost > FREE_COST;
+	       task_get(callers, request, &task) == 0 && task->process->is_costly;
 }
 
 /*
@@ -97,8 +100,9 @@ void epoll_move_begin(struct epoll_move *move)
 	move->whole = process->renumbers || !process->inspected;
 	move->settled =
 		is_settled(process, move->request->tid, now) && !move->callers->listeners->foreign;
-	move->suspect = process->last_cost > FREE_COST;
+	move->suspect = process->took_long;
 	move->trusted = now < process->trusted_until;
+	move->expired = !move->trusted && process->trusted_until != 0;
 	for (size_t i = 0; move->trusted && i < process->n_epolls; i++) {
 		int *copy = ARRAY_APPEND(move->epolls, move->n_epolls);
 
@@ -158,13 +162,11 @@ static int list_epolls(struct epoll_move *move)
 	move->trusted = false;
 	move->n_epolls = 0;
 	r = proc_for_each_fd(move->request->tid, note_if_epoll, move);
-	if (r < 0 || !move->settled)
-		return r;
-	/* This has a share of the time of its own. */
 	taken = read_clock(move) - start;
-	move->trusted_until = time_now() + MIN(taken * RESCAN_SHARE, 10 * SEC);
-	move->cost -= taken;
-	return 0;
+	if (r == 0 && move->settled)
+		move->trusted_until = time_now() + MIN(taken * RESCAN_SHARE, 10 * SEC);
+	move->cost -= move->expired ? taken : MIN(taken, FREE_SCAN);
+	return r;
 }
 
 static int add_entry(struct epoll_move *move, int number, int replacement,
@@ -279,9 +281,9 @@ void epoll_move_end(struct epoll_move *move)
 	fdinfo_keep(&move->callers->fdinfo, &move->last_read);
 	callers_tidy_later(move->callers);
 
-	/* The lesser of two in a row counts, since the first is by the wall clock. */
-	process->carry_cost = MIN(move->cost, process->last_cost);
-	process->last_cost = move->cost;
-	if (process->carry_cost > FREE_COST)
+	/* By the wall clock, a high cost only raises the suspicion. */
+	process->took_long = move->cost > FREE_COST;
+	process->is_costly = process->took_long && move->suspect;
+	if (process->is_costly)
 		epolls->credit = credit_at(epolls, time_now()) - (move->cost - FREE_COST);
 }

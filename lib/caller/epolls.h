@@ -28,7 +28,7 @@ struct epoll_move {
 	int *epolls;
 	size_t n_epolls;
 	unsigned int version;
-	bool trusted, settled;
+	bool trusted, expired, settled;
 	bool suspect; /* the last one took long */
 	bool whole;   /* read every epoll to its end */
 	struct fdinfo_file last_read;

@@ -47,7 +47,9 @@ int numbers_add_entry(struct numbers *numbers, int epoll, int number, int fd,
 		numbers->states[number] = NUMBER_RESERVED;
 		return r;
 	}
-	if (fd != number && (copy = fcntl(fd, F_DUPFD_CLOEXEC, number)) != number)
+	if (fd != number)
+		copy = fcntl(fd, F_DUPFD_CLOEXEC, number);
+	if (fd != number && copy != number)
 		return -EBUSY;
 	return checked(epoll_ctl(epoll, EPOLL_CTL_ADD, number, event));
 }

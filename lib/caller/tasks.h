@@ -18,10 +18,10 @@ struct process {
 	/* Its epoll descriptors, for caller/epolls.c. */
 	int *epolls;
 	size_t n_epolls;
-	int64_t trusted_until; /* 0 if the list must be made anew */
-	unsigned int version;  /* changes with each epoll_create */
-	int64_t last_cost, carry_cost;
-	pid_t creators[4]; /* threads that were last seen entering epoll_create */
+	int64_t trusted_until;	   /* 0 if the list must be made anew */
+	unsigned int version;	   /* changes with each epoll_create */
+	bool took_long, is_costly; /* the last move: by any clock, and in processor time */
+	pid_t creators[4];	   /* threads that were last seen entering epoll_create */
 	int64_t unsettled_until;
 	int last_read; /* the one whose fdinfo we are likely to need again */
 	bool inspected;

@@ -214,7 +214,7 @@ static bool may_pass_unseen(const struct outbound *outbound, const struct endpoi
 	const struct callers *callers = outbound->callers;
 
 	return ip_is_loopback(&to->ip) && !outbound->policy && !outbound->has_switched &&
-	       !callers->is_direct && !callers->journal->inherited &&
+	       !outbound->network->is_host && !callers->is_direct && !callers->journal->inherited &&
 	       !callers->journal->shared->names_differ[false];
 }
 
