@@ -8,6 +8,7 @@
 #include <poll.h>
 
 #include "api/container.h"
+#include "seccomp/scheduling.h"
 
 #define DISPATCH_STEPS 16
 
@@ -64,6 +65,7 @@ static int wait_and_serve(struct b4ns_container *container, const sigset_t *whil
 EXPORT int b4ns_container_run(struct b4ns_container *container)
 {
 	scoped_turn turn = turn_take(container);
+	uint64_t slice = scheduling_set_slice(SHORT_SLICE);
 	const sigset_t *while_waiting;
 	sigset_t blocked = { 0 };
 	int r = 0;
@@ -75,6 +77,7 @@ EXPORT int b4ns_container_run(struct b4ns_container *container)
 	while (r == 0 && !(container->stop && atomic_exchange(&container->stop, false)))
 		r = has_ended(container) ? 1 : wait_and_serve(container, while_waiting);
 	receivers_enable(&container->listeners, false);
+	scheduling_set_slice(slice);
 	return r;
 }
 

@@ -235,7 +235,6 @@ static void *run(void *argument)
 	int64_t next_yield = 0;
 	struct job job;
 
-	scheduling_ask_for_short_turns();
 	pthread_setname_np(pthread_self(), "b4ns-calls");
 	pthread_mutex_lock(&listeners->lock);
 	get_up(receivers);

@@ -4,9 +4,6 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-/* The least that the kernel accepts. */
-#define SLICE (100 * USEC)
-
 /* A yield that takes longer has let others run, and not just the caller. */
 #define YIELD_MAX (400 * USEC)
 
@@ -22,15 +19,18 @@ struct attributes {
 	uint64_t runtime, deadline, period;
 };
 
-void scheduling_ask_for_short_turns(void)
+uint64_t scheduling_set_slice(uint64_t slice)
 {
 	struct attributes attributes = { 0 };
+	uint64_t former;
 
 	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0 ||
 	    attributes.policy != SCHED_OTHER)
-		return;
-	attributes.runtime = SLICE;
+		return 0;
+	former = attributes.runtime;
+	attributes.runtime = slice;
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
+	return former;
 }
 
 void scheduling_let_caller_run(int64_t *not_before)

@@ -5,11 +5,15 @@
 
 #include "base/util.h"
 
+/* The least that the kernel accepts. */
+#define SHORT_SLICE (100 * USEC)
+
 /*
- * Has this thread run soon after it wakes, for a short time, even if the processors are busy. Its
- * share of them stays the same. It has no effect before Linux 6.12.
+ * With a short slice a thread runs soon after it wakes, even if the processors are busy. Its share
+ * of them stays the same, and threads that it starts inherit the slice. It has no effect before
+ * Linux 6.12. Returns the former one.
  */
-void scheduling_ask_for_short_turns(void);
+uint64_t scheduling_set_slice(uint64_t slice);
 
 /*
  * Lets a caller that we have just answered run first, so that our chores fill the time in which it
