@@ -59,7 +59,7 @@ no_calls_are_answered() {
 	! grep -qs b4ns-calls "/proc/$(worker)"/task/*/comm
 }
 
-test_memory_is_under_2_mib_and_200_kb_for_each_further_container() {
+test_memory_is_2_mib_and_under_200_kb_for_each_further_container() {
 	local one n
 
 	start_supervisor -p 8080:80
@@ -70,7 +70,8 @@ test_memory_is_under_2_mib_and_200_kb_for_each_further_container() {
 	wait_for no_calls_are_answered
 	one=$(memory Pss)
 	figure "one container: $one KiB proportional, $(memory Rss) KiB resident"
-	[ "$one" -lt 2048 ]
+	# The kernel maps a library 64 KiB at a time, in blocks that move with its random address.
+	[ "$one" -lt $((2048 + 128)) ]
 	one=$(memory Anonymous)
 	for n in {1..3}; do
 		start_container

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "worker.h"
 
+#include <malloc.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -39,6 +40,8 @@ static void on_woken(struct loop *loop)
 
 	served_reap(worker);
 	ports_report(worker);
+	/* Reading a new container's network leaves holes in the heap. */
+	malloc_trim(0);
 }
 
 static int check_defaults(struct worker *worker, struct b4ns_error *err)
