@@ -45,6 +45,7 @@ start_docker() {
 	as-user mkdir -p home/.config/docker
 	jq -n '{"data-root": "\(env.STORE)/docker"}' | as-user tee home/.config/docker/daemon.json
 	as-user b4ns setup docker
+	as-user b4ns-supervisor &
 	as-user /usr/share/docker.io/contrib/dockerd-rootless.sh &
 	await docker_client info && tar -C "$(make-rootfs)" --owner=0 --group=0 -c . | docker_client import - bench
 } &>"$LAB/docker.log"

@@ -65,28 +65,35 @@ prepare_sibling() {
 }
 measure_sibling() { inside load churn "$DURATION" 10.88.0.200 7000; }
 
-# A second cable, which holds each packet for 10 ms in each direction.
+# A second cable, which holds each packet for 10 ms in each direction. The host's end is a veth,
+# since a tap would count as a tunnel.
 prepare_delayed() {
-	local where number=0
-
-	for where in env on-remote; do
-		number=$((number + 1))
-		"$where" ip -batch - <<-END
-			tuntap add slow mode tap
-			address add 203.0.113.$number/24 dev slow
-			link set slow up
-		END
-	done
-	vde_switch --daemon --pidfile "$LAB/hub.pid" --hub --tap slow --sock "$LAB/hub.$row" </dev/null
+	ip link add slow up type veth peer name slow netns remote
+	ip address add 203.0.113.1/24 dev slow
+	on-remote sysctl -qw net.ipv4.conf.all.arp_ignore=1
+	on-remote ip -batch - <<-END
+		link add splice up type bridge
+		tuntap add near mode tap
+		tuntap add far mode tap
+		link set slow up master splice
+		link set near up master splice
+		link set far up
+		address add 203.0.113.2/24 dev far
+	END
+	on-remote vde_switch --daemon --pidfile "$LAB/hub.$row.pid" --hub --tap near --sock "$LAB/hub.$row" </dev/null
 	await test -S "$LAB/hub.$row/ctl"
-	sleep infinity | on-remote wirefilter -v "$LAB/hub.$row:tap://slow" -d 10 &>/dev/null &
-	cable=($! "$(<"$LAB/hub.pid")")
+	sleep infinity | on-remote wirefilter -v "$LAB/hub.$row:tap://far" -d 10 &>/dev/null &
+	cable=($! "$(<"$LAB/hub.$row.pid")")
 	remote=203.0.113.2
 	prepare_outbound
 	prepare_iperf_out
 }
+# With a port, the container is accelerated from the host's second address too.
+serve_delayed() { :; }
 measure_delayed() {
 	if [ "$1" = iperf ]; then
+		# The server must have heard of the last run's end.
+		sleep 0.5
 		measure_iperf_out -O 1
 	else
 		measure_outbound latency
@@ -95,7 +102,7 @@ measure_delayed() {
 finish_delayed() {
 	kill -KILL "${cable[@]}"
 	ip link delete slow
-	on-remote ip link delete slow
+	printf 'link delete %s\n' splice near far | on-remote ip -batch -
 }
 
 prepare_ignored() {
