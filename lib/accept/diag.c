@@ -68,8 +68,11 @@ static int on_connection(const struct nlmsghdr *message, void *userdata)
 	if (socket->idiag_state == TCP_SYN_RECV || socket->idiag_state == NEW_SYN_RECV ||
 	    socket->idiag_state == TCP_LISTEN)
 		*fate = FATE_HALF_OPEN;
+	else if (socket->idiag_inode || socket->idiag_state != TCP_ESTABLISHED)
+		/* One that the server has just closed has no inode any more. */
+		*fate = FATE_ACCEPTED;
 	else
-		*fate = socket->idiag_inode ? FATE_ACCEPTED : FATE_QUEUED;
+		*fate = FATE_QUEUED;
 	return 0;
 }
 
