@@ -7,9 +7,9 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include "base/socket.h"
 #include "caller/holders.h"
 #include "caller/setsockopt.h"
-#include "socket/socket.h"
 
 /*
  * Returns the caller's new descriptor. @inode is that of @fd, or 0. The kernel waits here until the

@@ -2,7 +2,7 @@
 #include "accept/client.h"
 
 #include "accept/inbound.h"
-#include "socket/socket.h"
+#include "base/socket.h"
 
 /* An untrapped accept that resets its client at once looks like a listener that has closed. */
 #define DOORBELLS_LOST_MAX 3

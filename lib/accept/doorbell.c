@@ -2,7 +2,7 @@
 #include "accept/doorbell.h"
 
 #include "accept/inbound.h"
-#include "socket/socket.h"
+#include "base/socket.h"
 
 /* As far as our end can tell. FATE_QUEUED stands for all that can follow a handshake. */
 static enum fate fate_of_end(int fd)

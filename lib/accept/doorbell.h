@@ -13,8 +13,8 @@
  * its client's address, unless we expect to discard it: then a dummy address is cheaper.
  */
 
-#include "accept/diag.h"
 #include "inlet/inlet.h"
+#include "net/diag.h"
 
 struct service;
 struct client;

@@ -3,8 +3,8 @@
 
 #include "accept/inbound.h"
 
+#include "base/socket.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 #define BURST 32
 

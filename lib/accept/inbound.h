@@ -19,11 +19,11 @@
  */
 
 #include "accept/client.h"
-#include "accept/diag.h"
 #include "accept/shortcuts/shortcuts.h"
 #include "accept/waiters.h"
 #include "base/map.h"
 #include "caller/callers.h"
+#include "net/diag.h"
 #include "publish/ports.h"
 #include "relay/relay.h"
 

@@ -3,8 +3,8 @@
 
 #include "accept/inbound.h"
 
+#include "base/socket.h"
 #include "publish/publish.h"
-#include "socket/socket.h"
 
 #define EXPORTED_MAX 1024
 

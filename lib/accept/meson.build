@@ -2,7 +2,6 @@ sources += files(
   'accept.c',
   'announce.c',
   'client.c',
-  'diag.c',
   'doorbell.c',
   'host_listener.c',
   'listen.c',

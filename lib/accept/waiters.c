@@ -5,7 +5,7 @@
 
 #include "accept/inbound.h"
 #include "base/kernel.h"
-#include "socket/socket.h"
+#include "base/socket.h"
 
 /* A signal waits at most this long; longer once the server has been idle for a second. */
 #define CHECK_PERIOD (10 * MSEC)
@@ -157,15 +157,12 @@ struct round {
  */
 static int64_t processor_time(struct round *round, pid_t pid)
 {
-	struct timespec used;
 	clockid_t clock;
 
 	if (round->pid == pid)
 		return round->used;
 	round->pid = pid;
-	round->used = -1;
-	if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
-		round->used = used.tv_sec * SEC + used.tv_nsec;
+	round->used = clock_getcpuclockid(pid, &clock) == 0 ? time_of(clock) : -1;
 	return round->used;
 }
 

@@ -3,8 +3,8 @@
 
 #include "api/container.h"
 
+#include "base/socket.h"
 #include "base/text.h"
-#include "socket/socket.h"
 
 #define ALL_FLAGS \
 	(B4NS_CONTAINER_DIRECT | B4NS_CONTAINER_NESTED | B4NS_CONTAINER_EXPORT | \

@@ -2,8 +2,8 @@
 /* Which folder answers which call. */
 
 #include "api/container.h"
+#include "base/socket.h"
 #include "caller/setsockopt.h"
-#include "socket/socket.h"
 
 /* The socket may be one that bind has switched, one that connect has, or the container's own. */
 static int on_listen(struct b4ns_container *container, struct request *request)

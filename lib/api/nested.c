@@ -10,7 +10,7 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
-#include "socket/socket.h"
+#include "base/socket.h"
 
 #define PODS_MAX 256
 

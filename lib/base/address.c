@@ -2,6 +2,7 @@
 #include "base/address.h"
 
 #include <arpa/inet.h>
+#include <linux/inet_diag.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -110,6 +111,15 @@ struct endpoint endpoint_from_sockaddr(const struct sockaddr *address)
 	memcpy(&copy, address, address->sa_family == AF_INET ? sizeof(copy.v4) : sizeof(copy.v6));
 	endpoint_from_socket(&endpoint, &copy, sizeof(copy));
 	return endpoint;
+}
+
+struct endpoint endpoint_from_diag(const struct inet_diag_msg *socket, bool peer)
+{
+	const struct inet_diag_sockid *id = &socket->id;
+
+	return (struct endpoint){ ip_from_data(socket->idiag_family,
+					       peer ? id->idiag_dst : id->idiag_src),
+				  ntohs(peer ? id->idiag_dport : id->idiag_sport) };
 }
 
 int endpoint_compare(const void *a, const void *b)

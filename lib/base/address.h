@@ -93,6 +93,9 @@ bool endpoint_from_socket(struct endpoint *ret, const union socket_address *addr
 /* For an address that is known to be whole, and of an IP family. */
 struct endpoint endpoint_from_sockaddr(const struct sockaddr *address);
 
+/* One end of a socket that sock_diag(7) has described. */
+struct inet_diag_msg;
+struct endpoint endpoint_from_diag(const struct inet_diag_msg *socket, bool peer);
 /* For qsort(3) and tsearch(3). */
 int endpoint_compare(const void *a, const void *b);
 

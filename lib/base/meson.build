@@ -4,6 +4,7 @@ base_sources = files(
   'loop.c',
   'map.c',
   'proc.c',
+  'socket.c',
   'subnets.c',
   'text.c',
   'util.c',

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -132,4 +133,20 @@ int proc_for_each_fd(pid_t tid, proc_number_fn fn, void *userdata)
 {
 	/* Unlike fd/, fdinfo/ is open to the owner of the task's user namespace. */
 	return for_each_number(proc_open("%d/fdinfo", tid), fn, userdata);
+}
+
+bool proc_fd_identify(pid_t pid, int fd, unsigned long long *mount, unsigned long long *inode)
+{
+	char text[128];
+
+	return proc_read(text, sizeof(text), "%d/fdinfo/%d", pid, fd) > 0 &&
+	       proc_field(text, "mnt_id:", 10, mount) && proc_field(text, "ino:", 10, inode);
+}
+
+unsigned long long proc_socket_mount(void)
+{
+	scoped_fd sample = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	unsigned long long mount, inode;
+
+	return proc_fd_identify(gettid(), sample, &mount, &inode) ? mount : 0;
 }

@@ -22,6 +22,11 @@ struct epoll_event;
 bool proc_epoll_entry(const char *line, dev_t device, ino_t inode, int *number,
 		      struct epoll_event *event);
 
+/* Which file a descriptor leads to. Inode numbers are unique only within a mount. */
+bool proc_fd_identify(pid_t pid, int fd, unsigned long long *mount, unsigned long long *inode);
+/* The mount that all sockets are on, or 0. */
+unsigned long long proc_socket_mount(void);
+
 /* One number from /proc/PID/status. */
 bool proc_status(pid_t pid, const char *name, int base, unsigned long long *ret);
 

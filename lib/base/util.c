@@ -4,12 +4,25 @@
 #include <fcntl.h>
 #include <time.h>
 
-int64_t time_now(void)
+int64_t time_of(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SEC + now.tv_nsec;
+	return clock_gettime(clock, &now) < 0 ? -1 : now.tv_sec * SEC + now.tv_nsec;
+}
+
+int64_t time_now(void)
+{
+	return time_of(CLOCK_MONOTONIC);
+}
+
+int log_limit_take(struct log_limit *limit, int most)
+{
+	int64_t now = time_now();
+
+	if (now >= limit->period_end)
+		*limit = (struct log_limit){ now + 10 * SEC, most };
+	return limit->left > 0 ? --limit->left : -1;
 }
 
 int fd_copy(int fd)

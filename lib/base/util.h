@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include <bypass4netns.h>
+#include <time.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define PRINTF(format_at, first) __attribute__((format(printf, format_at, first)))
@@ -26,6 +27,17 @@
 #define SEC (1000 * MSEC)
 
 int64_t time_now(void);
+/* The same of another clock; -1 if it cannot be read. */
+int64_t time_of(clockid_t clock);
+
+/* Limits messages that others can cause. Start from all zeroes. */
+struct log_limit {
+	int64_t period_end;
+	int left;
+};
+
+/* Counts one of @most in 10 seconds. Returns how many may follow it, or -1 if it is one too many. */
+int log_limit_take(struct log_limit *limit, int most);
 
 static inline void fd_drop(int *fd)
 {

@@ -117,12 +117,7 @@ void epoll_move_begin(struct epoll_move *move)
 /* Being preempted is no sign of a large epoll, but it takes a system call to leave that out. */
 static int64_t read_clock(const struct epoll_move *move)
 {
-	struct timespec used;
-
-	if (!move->suspect)
-		return time_now();
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * SEC + used.tv_nsec;
+	return time_of(move->suspect ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC);
 }
 
 /* Returns 1 if @number is an epoll that has the socket, 0 if it is one that has not, or an error. */

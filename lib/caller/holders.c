@@ -6,7 +6,7 @@
 
 #include "base/kernel.h"
 #include "base/proc.h"
-#include "socket/socket.h"
+#include "base/socket.h"
 
 /* The kernel's limit for one message. */
 #define RIGHTS_MAX 253
@@ -43,22 +43,11 @@ static enum lead examine(pid_t pid, int number, ino_t inode)
 								     : NO_LEAD;
 }
 
-static unsigned long long mount_of(pid_t pid, int number)
+static bool is_on_mount(pid_t pid, int number, unsigned long long wanted)
 {
-	unsigned long long mount = 0;
-	char text[128];
+	unsigned long long mount, inode;
 
-	if (proc_read(text, sizeof(text), "%d/fdinfo/%d", pid, number) > 0)
-		proc_field(text, "mnt_id:", 10, &mount);
-	return mount;
-}
-
-/* The mount that all sockets are on, or 0. */
-static unsigned long long socket_mount(void)
-{
-	scoped_fd sample = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-	return mount_of(gettid(), sample);
+	return proc_fd_identify(pid, number, &mount, &inode) && mount == wanted;
 }
 
 static int note_number(void *userdata, int number)
@@ -67,7 +56,7 @@ static int note_number(void *userdata, int number)
 
 	hunt->found = number;
 	return examine(hunt->pid, number, hunt->inode) == SAME_INODE &&
-	       mount_of(hunt->pid, number) == socket_mount();
+	       is_on_mount(hunt->pid, number, proc_socket_mount());
 }
 
 int holder_find_number(pid_t tid, ino_t inode)
@@ -187,7 +176,7 @@ static int visit_number(void *userdata, int number)
 	struct round_up *round = userdata;
 	scoped_fd fd = -1;
 
-	if (mount_of(round->pid, number) == round->sockfs && (fd = fetch(round->pid, number)) >= 0)
+	if (is_on_mount(round->pid, number, round->sockfs) && (fd = fetch(round->pid, number)) >= 0)
 		round->fn(round->userdata, fd);
 	return 0;
 }
@@ -204,7 +193,7 @@ static int visit_process(void *userdata, int pid)
 
 void holders_for_each_socket(ino_t netns, holder_socket_fn fn, void *userdata)
 {
-	struct round_up round = { netns, socket_mount(), fn, userdata };
+	struct round_up round = { netns, proc_socket_mount(), fn, userdata };
 
 	if (round.sockfs)
 		proc_for_each_process(visit_process, &round);
@@ -212,7 +201,7 @@ void holders_for_each_socket(ino_t netns, holder_socket_fn fn, void *userdata)
 
 void holder_for_each_socket(pid_t pid, holder_socket_fn fn, void *userdata)
 {
-	struct round_up round = { 0, socket_mount(), fn, userdata, pid };
+	struct round_up round = { 0, proc_socket_mount(), fn, userdata, pid };
 
 	if (round.sockfs)
 		proc_for_each_fd(pid, visit_number, &round);

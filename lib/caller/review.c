@@ -2,10 +2,10 @@
 #include "caller/review.h"
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "caller/holders.h"
 #include "caller/snapshot.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 /* However often things change, reviews take one part in this many of the time. */
 #define SHARE 10

@@ -2,9 +2,9 @@
 #include "caller/snapshot.h"
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "caller/callers.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 int snapshot_take(struct callers *callers, const struct request *request, struct snapshot *ret)
 {

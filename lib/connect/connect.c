@@ -8,10 +8,10 @@
 
 #include <fcntl.h>
 
+#include "base/socket.h"
 #include "caller/setsockopt.h"
 #include "connect/dial.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 /* A new network namespace's ip_local_port_range. */
 #define PICKED_LOWEST 32768

@@ -3,10 +3,10 @@
 
 #include <fcntl.h>
 
+#include "base/socket.h"
 #include "caller/setsockopt.h"
 #include "connect/graft.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 /* Where there is another target to try, the caller waits this long to hear of a refusal. */
 #define PATIENCE_BLOCKING (250 * MSEC)

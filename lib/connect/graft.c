@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/socket.h"
 #include "relay/relay.h"
-#include "socket/socket.h"
 
 int graft_connect(const struct pick *pick)
 {
@@ -24,9 +24,7 @@ int graft_connect(const struct pick *pick)
 /* A listener on the container's loopback that lasts for one connection. */
 static int open_meeting_point(struct view *view, struct endpoint *at)
 {
-	struct spares single = { 0 };
-	/* A recycled socket has been a client, and newer kernels do not let those listen. */
-	scoped_fd fd = spares_take(&single, view->netns, ip_family(&at->ip), SOCK_STREAM);
+	scoped_fd fd = netns_socket(view->netns, ip_family(&at->ip), SOCK_STREAM);
 	int r = fd < 0 ? fd : socket_bind(fd, ip_family(&at->ip), at);
 
 	r = r ?: checked(listen(fd, 1));

@@ -3,9 +3,9 @@
 
 #include "connect/outbound.h"
 
+#include "base/socket.h"
 #include "connect/dial.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 /* Connections that follow each other this closely are likely to go on. */
 #define BURST_GAP (10 * MSEC)
@@ -44,14 +44,13 @@ int outbound_socket(struct outbound *outbound, int family, bool nonblocking,
 int outbound_inner_socket(struct outbound *outbound, struct view *view, int family,
 			  const struct options *options)
 {
-	struct spares single = { 0 };
 	int choice, fd;
 
 	/* The spare ones have our context, as doorbells must: a container may not dial every port. */
 	if (selinux_is_ours(&options->context)) {
-		fd = network_socket(outbound->network, view, family, SOCK_STREAM);
+		fd = network_socket(outbound->network, view, family);
 	} else if ((fd = choice = selinux_begin(&options->context)) >= 0) {
-		fd = spares_take(&single, view->netns, family, SOCK_STREAM);
+		fd = netns_socket(view->netns, family, SOCK_STREAM);
 		selinux_end(choice);
 	}
 	if (fd >= 0)

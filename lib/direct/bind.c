@@ -6,10 +6,10 @@
 #include <linux/capability.h>
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "caller/holders.h"
 #include "caller/setsockopt.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 #define PRIVILEGED_PORTS 1024
 

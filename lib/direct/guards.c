@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "direct/guards.h"
 
+#include "base/socket.h"
 #include "direct/direct.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 static void on_client(struct watch *watch, uint32_t events)
 {

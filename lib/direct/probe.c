@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "direct/probe.h"
 
+#include "base/socket.h"
 #include "direct/direct.h"
-#include "socket/socket.h"
 
 /* A new firewall rule thus counts within a second. */
 #define VERDICT_LIFE (750 * MSEC)
@@ -116,7 +116,7 @@ static void start_probe(struct direct *direct, struct verdict *verdict)
 
 	end_probe(table, verdict);
 	verdict->wanted = false;
-	verdict->probe = network_socket(direct->network, direct->network->own, family, SOCK_STREAM);
+	verdict->probe = network_socket(direct->network, direct->network->own, family);
 	/* The stand-in's thread must not see the connection before it can know its source. */
 	pthread_mutex_lock(&table->lock);
 	verdict->probed_at = time_now();

@@ -2,8 +2,8 @@
 #include "direct/direct.h"
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "relay/relay.h"
-#include "socket/socket.h"
 
 void direct_init(struct direct *direct)
 {
@@ -137,7 +137,6 @@ int stand_in_new(struct direct *direct, const struct snapshot *socket, const str
 	static const int copied[][2] = { { SOL_SOCKET, SO_REUSEADDR },
 					 { IPPROTO_IPV6, IPV6_V6ONLY } };
 	struct stand_in *stand_in = malloc(sizeof(*stand_in));
-	struct spares single = { 0 };
 	int r;
 
 	if (!stand_in)
@@ -145,8 +144,7 @@ int stand_in_new(struct direct *direct, const struct snapshot *socket, const str
 	*stand_in = (struct stand_in){
 		.direct = direct,
 		.watch.ready = on_client,
-		.fd = spares_take(&single, direct->network->own->netns, socket->family,
-				  SOCK_STREAM),
+		.fd = netns_socket(direct->network->own->netns, socket->family, SOCK_STREAM),
 		.family = socket->family,
 		.local = *local,
 		.shares_port = socket_get(socket->fd, SOL_SOCKET, SO_REUSEPORT) > 0,

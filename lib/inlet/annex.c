@@ -11,9 +11,9 @@
 #include <sys/ioctl.h>
 #include <sys/random.h>
 
+#include "base/socket.h"
 #include "inlet/entries.h"
 #include "net/netns.h"
-#include "socket/socket.h"
 
 #define DEVICE_NAME "b4ns"
 #define FILTER_PRIORITY 0xb400
@@ -278,13 +278,13 @@ int annex_lead_to(struct annex *annex, const struct slot *slot, const struct ip 
 
 int annex_open(struct annex *annex, const struct slot *slot, int netns, int uplink)
 {
-	struct netns_order order = { AF_NETLINK, SOCK_RAW, NETLINK_ROUTE,
-				     .in_new_namespace = true };
-	int r = netns_open(netns, &order, 1);
+	scoped_fd fd =
+		netns_open_one(netns, (struct netns_order){ AF_NETLINK, SOCK_RAW, NETLINK_ROUTE,
+							    .in_new_namespace = true });
+	int r;
 
 	*annex = (struct annex){ -1, .uplink = uplink, .address = { 0x02 } };
-	r = r ?: netlink_adopt(&order.fd, &annex->own.rtnl);
-	fd_drop(&order.fd);
+	r = netlink_adopt(&fd, &annex->own.rtnl);
 	if (r < 0)
 		return r;
 	annex->netns = checked(ioctl(mnl_socket_get_fd(annex->own.rtnl), SIOCGSKNS));

@@ -3,10 +3,8 @@
 
 #include "inlet/inlet.h"
 
-#include <linux/inet_diag.h>
-#include <linux/sock_diag.h>
-
-#include "socket/socket.h"
+#include "base/socket.h"
+#include "net/diag.h"
 
 static int choose_way(struct inlet *inlet, const struct inlet_order *order, struct way_in *in)
 {
@@ -240,29 +238,14 @@ void inlet_close(struct inlet *inlet, struct inlet_connection *connection)
 	inlet_release(inlet, &connection->claim);
 }
 
-static int on_socket(const struct nlmsghdr *message, void *userdata)
-{
-	return 1;
-}
-
 bool inlet_has_udp6_server(struct inlet *inlet, uint16_t port)
 {
-	struct ip own = network_address(inlet->network, AF_INET6);
-	union netlink_request request;
-	struct inet_diag_req_v2 *query =
-		netlink_begin(&request, SOCK_DIAG_BY_FAMILY, 0, sizeof(*query));
+	struct endpoint server = { network_address(inlet->network, AF_INET6), port };
 	scoped_lock(&inlet->lock);
 
 	if (inlet_prepare(inlet, false) < 0 ||
 	    netns_netlink(inlet->network->own->netns, NETLINK_SOCK_DIAG, &inlet->diag) < 0)
 		return false;
 	inlet_tidy_later(inlet);
-	/* For UDP, unlike TCP, the query describes a packet: the socket is its destination. */
-	*query = (struct inet_diag_req_v2){ AF_INET6, IPPROTO_UDP,
-					    .id = { .idiag_dport = htons(port),
-						    .idiag_if = inlet->uplink,
-						    .idiag_cookie = { INET_DIAG_NOCOOKIE,
-								      INET_DIAG_NOCOOKIE } } };
-	memcpy(query->id.idiag_dst, &own, sizeof(own));
-	return netlink_ask(inlet->diag, &request, on_socket, NULL) > 0;
+	return diag_finds_udp6_server(inlet->diag, &server, inlet->uplink);
 }

@@ -4,8 +4,8 @@
 #include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
 
+#include "base/socket.h"
 #include "net/network.h"
-#include "socket/socket.h"
 
 #define IDLE_MAX 1024
 #define EXPIRIES_MAX 128

@@ -93,13 +93,10 @@ static void on_tick(struct watch *watch, uint32_t events)
 
 static int subscribe(int fd)
 {
-	struct sockaddr_nl address = { AF_NETLINK,
-				       .nl_groups = RTMGRP_LINK | RTMGRP_TC | RTMGRP_IPV4_ROUTE |
-						    RTMGRP_IPV4_RULE | RTMGRP_IPV6_ROUTE |
-						    1U << (RTNLGRP_IPV6_RULE - 1) };
-
 	return netlink_ignore_own_changes(fd)
-		       ?: checked(bind(fd, (struct sockaddr *)&address, sizeof(address)));
+		       ?: netlink_join(fd, RTMGRP_LINK | RTMGRP_TC | RTMGRP_IPV4_ROUTE |
+						   RTMGRP_IPV4_RULE | RTMGRP_IPV6_ROUTE |
+						   NETLINK_GROUP(RTNLGRP_IPV6_RULE));
 }
 
 static int enter(struct inlet *inlet)

@@ -8,11 +8,8 @@
 
 #include "names/names.h"
 
-#include "socket/socket.h"
-
-#ifndef IPV6_FLOWINFO_SEND
-#define IPV6_FLOWINFO_SEND 33
-#endif
+#include "base/kernel.h"
+#include "base/socket.h"
 
 /*
  * We set them with our own rights, so only those that take a number and no privilege are here. Each
@@ -65,7 +62,7 @@ static bool fetch_mapped(struct names *names, const struct request *request,
 /* Returns what the option reads as, once it is set to *@value unless that is NULL. */
 static int try_out(struct names *names, int name, const int *value)
 {
-	scoped_fd fd = network_socket(names->network, names->network->own, AF_INET6, SOCK_STREAM);
+	scoped_fd fd = network_socket(names->network, names->network->own, AF_INET6);
 	int r = fd < 0 ? -ENOBUFS : value ? socket_set(fd, IPPROTO_IPV6, name, *value) : 0;
 
 	return r ?: socket_get(fd, IPPROTO_IPV6, name);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "names/names.h"
 
-#include "socket/socket.h"
+#include "base/socket.h"
 
 /* Returns the family, or a negative errno if the kernel's answer will do. */
 static int read_name(struct names *names, const struct request *request, bool peer,

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/map.h"
+#include "base/socket.h"
 #include "net/hostroute.h"
-#include "socket/socket.h"
 
 #define ANSWERS 128
 

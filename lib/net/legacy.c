@@ -31,11 +31,6 @@ struct inquiry {
 	struct legacy_query *query;
 };
 
-static int open_one(int netns, struct netns_order order)
-{
-	return netns_open(netns, &order, 1) ?: order.fd;
-}
-
 static int read_table(const struct inquiry *inquiry, int fd, const struct protocol *protocol,
 		      const char *name, bool with_policies)
 {
@@ -101,16 +96,16 @@ static int read_family(const struct inquiry *inquiry, struct legacy *legacy, int
 		return errno == ENOENT ? 0 : checked(-1);
 	}
 	if (!state->is_open) {
-		state->names =
-			open_one(inquiry->netns, (struct netns_order){ .file = protocol->names });
+		state->names = netns_open_one(inquiry->netns,
+					      (struct netns_order){ .file = protocol->names });
 		if (state->names < 0 && state->names != -EACCES)
 			return state->names;
 		state->is_open = true;
 	}
 	listed = list_tables(state);
 	if (listed > 0 && state->socket < 0)
-		state->socket = open_one(inquiry->netns,
-					 (struct netns_order){ protocol->family, SOCK_DGRAM });
+		state->socket = netns_open_one(
+			inquiry->netns, (struct netns_order){ protocol->family, SOCK_DGRAM });
 	if (listed <= 0 || state->socket < 0)
 		return listed <= 0 ? listed : state->socket;
 	/* Reading every table is slow, so rare places for a restriction are tried once a second. */

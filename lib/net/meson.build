@@ -3,6 +3,7 @@ sources += files(
   'arguments.c',
   'decide.c',
   'devices.c',
+  'diag.c',
   'hostroute.c',
   'legacy.c',
   'netlink.c',

@@ -20,6 +20,13 @@ int netlink_ignore_own_changes(int fd)
 	return checked(setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &program, sizeof(program)));
 }
 
+int netlink_join(int fd, uint32_t groups)
+{
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = groups };
+
+	return fd < 0 ? fd : checked(bind(fd, (struct sockaddr *)&address, sizeof(address)));
+}
+
 int netlink_adopt(int *fd, struct mnl_socket **ret)
 {
 	if (*fd < 0)

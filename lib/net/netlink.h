@@ -18,6 +18,11 @@ static inline bool is_own_id(uint32_t id)
 	return id >> 16 == OWN_ID_BASE >> 16;
 }
 
+#define NETLINK_GROUP(number) (1U << ((number)-1))
+
+/* Binds @fd, which may be a negative errno, and subscribes it to a mask of NETLINK_GROUP(). */
+int netlink_join(int fd, uint32_t groups);
+
 /* Has a socket for notices drop those of our own changes, which come with each relayed client. */
 int netlink_ignore_own_changes(int fd);
 

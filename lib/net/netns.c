@@ -107,13 +107,25 @@ int netns_open(int netns, struct netns_order *orders, size_t count)
 	return visit.result;
 }
 
+int netns_open_one(int netns, struct netns_order order)
+{
+	return netns_open(netns, &order, 1) ?: order.fd;
+}
+
+int netns_socket(int netns, int family, int type)
+{
+	return netns < 0 ? -ENETUNREACH
+			 : netns_open_one(netns, (struct netns_order){ family, type });
+}
+
 int netns_netlink(int netns, int protocol, struct mnl_socket **socket)
 {
-	struct netns_order order = { AF_NETLINK, SOCK_RAW, protocol, .fd = -1 };
-	int r = *socket ? 0 : netns_open(netns, &order, 1) ?: netlink_adopt(&order.fd, socket);
+	scoped_fd fd = -1;
 
-	fd_drop(&order.fd);
-	return r;
+	if (*socket)
+		return 0;
+	fd = netns_open_one(netns, (struct netns_order){ AF_NETLINK, SOCK_RAW, protocol });
+	return netlink_adopt(&fd, socket);
 }
 
 int spares_take(struct spares *spares, int netns, int family, int type)

@@ -17,6 +17,10 @@ struct netns_order {
 /* Signals must be blocked. With a @netns of -1 it is our own. */
 int netns_open(int netns, struct netns_order *orders, size_t count);
 
+/* These return the descriptor. The second makes no socket of the host's. */
+int netns_open_one(int netns, struct netns_order order);
+int netns_socket(int netns, int family, int type);
+
 /* Opens a netlink socket there, unless *@socket is one already. */
 struct mnl_socket;
 int netns_netlink(int netns, int protocol, struct mnl_socket **socket);

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/proc.h"
-#include "socket/socket.h"
+#include "base/socket.h"
 
 #define NESTED_MAX 128
 
@@ -163,8 +163,8 @@ static void drop_view(struct network *network, struct view *view)
 
 static void drop_spares(struct network *network)
 {
-	for (size_t i = 0; i < 4; i++)
-		spares_clear(&network->spares[i / 2][i % 2]);
+	for (size_t i = 0; i < ARRAY_SIZE(network->spares); i++)
+		spares_clear(&network->spares[i]);
 }
 
 static void on_tidy(struct timer *timer)
@@ -376,23 +376,11 @@ const struct device_address *network_host_address(struct network *network, int f
 		       ?: devices_first_address(&host->devices, family, false);
 }
 
-int network_socket(struct network *network, struct view *view, int family, int type)
+int network_socket(struct network *network, struct view *view, int family)
 {
-	struct spares single = { 0 };
-
+	if (view != network->own)
+		return netns_socket(view->netns, family, SOCK_STREAM);
 	timer_start(network->loop, &network->tidy, SEC);
-	return spares_take(view == network->own
-				   ? &network->spares[family_index(family)][type == SOCK_DGRAM]
-				   : &single,
-			   view->netns, family, type);
-}
-
-void network_recycle(struct network *network, int *fd, int family)
-{
-	struct spares *spares = &network->spares[family_index(family)][0];
-
-	if (spares->count < SPARES_MAX && socket_dissolve(*fd) == 0)
-		spares->fds[spares->count++] = fd_take(fd);
-	socket_abort(fd);
-	timer_start(network->loop, &network->tidy, SEC);
+	return spares_take(&network->spares[family_index(family)], view->netns, family,
+			   SOCK_STREAM);
 }

@@ -51,7 +51,7 @@ struct network {
 	int64_t upset_at;
 	struct watch notified;
 	struct timer settle, tidy, expected;
-	struct spares spares[2][2]; /* by family, and TCP or UDP */
+	struct spares spares[2]; /* by family */
 };
 
 struct answer {
@@ -131,11 +131,8 @@ const struct device_address *network_own_address(struct network *network, int fa
 /* The host's address towards the outside, or NULL. */
 const struct device_address *network_host_address(struct network *network, int family);
 
-/* A new, non-blocking socket of @view's namespace. */
-int network_socket(struct network *network, struct view *view, int family, int type);
-
-/* Takes back a TCP socket of the container's namespace, and resets its connection. */
-void network_recycle(struct network *network, int *fd, int family);
+/* A new, non-blocking TCP socket of @view's namespace. */
+int network_socket(struct network *network, struct view *view, int family);
 
 /* An address that only a default route covers. Nothing is ever sent to it. */
 struct ip network_far_away(int family);

@@ -5,8 +5,8 @@
 #include <poll.h>
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 #define PATIENCE_MS 10
 

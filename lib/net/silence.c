@@ -2,11 +2,10 @@
 #include "net/silence.h"
 
 #include <linux/inet_diag.h>
-#include <linux/sock_diag.h>
 
 #include "base/map.h"
-#include "net/netlink.h"
-#include "socket/socket.h"
+#include "base/socket.h"
+#include "net/diag.h"
 
 #define DIALLED 64
 #define LOOK_TIME (500 * MSEC)
@@ -54,8 +53,7 @@ bool silence_suspects(const struct silence *silence, int device)
 static int on_connecting(const struct nlmsghdr *message, void *userdata)
 {
 	const struct inet_diag_msg *socket = mnl_nlmsg_get_payload(message);
-	struct endpoint to = { ip_from_data(socket->idiag_family, socket->id.idiag_dst),
-			       ntohs(socket->id.idiag_dport) };
+	struct endpoint to = endpoint_from_diag(socket, true);
 	struct silence *silence = userdata;
 	struct errand *errand = slot_of(silence, &to);
 
@@ -73,18 +71,8 @@ static int on_connecting(const struct nlmsghdr *message, void *userdata)
 static bool find_unanswered(struct silence *silence)
 {
 	scoped_netlink diag = mnl_socket_open2(NETLINK_SOCK_DIAG, SOCK_CLOEXEC | SOCK_NONBLOCK);
-	int r = 0;
 
-	for (int i = 0; diag && i < 2 && r <= 0; i++) {
-		union netlink_request request;
-		struct inet_diag_req_v2 *query =
-			netlink_begin(&request, SOCK_DIAG_BY_FAMILY, NLM_F_DUMP, sizeof(*query));
-
-		*query = (struct inet_diag_req_v2){ i ? AF_INET6 : AF_INET, IPPROTO_TCP,
-						    .idiag_states = 1 << TCP_SYN_SENT };
-		r = netlink_ask(diag, &request, on_connecting, silence);
-	}
-	return r > 0;
+	return diag && diag_connecting(diag, on_connecting, silence) > 0;
 }
 
 static void end_round(struct trial *trial)

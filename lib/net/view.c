@@ -7,33 +7,25 @@
 #include <sys/epoll.h>
 #include <sys/stat.h>
 
+#include "base/socket.h"
 #include "net/netns.h"
-#include "socket/socket.h"
 
 /* An overflow counts as a change of everything, so this need only hold an ordinary burst. */
 #define NOTICES_SIZE 32768
-
-#define GROUP(number) (1U << ((number)-1))
 
 static const struct {
 	int protocol;
 	uint32_t groups;
 } subjects[] = {
-	{ NETLINK_ROUTE, GROUP(RTNLGRP_LINK) | GROUP(RTNLGRP_TC) | GROUP(RTNLGRP_NEXTHOP) |
-				 GROUP(RTNLGRP_IPV4_IFADDR) | GROUP(RTNLGRP_IPV4_ROUTE) |
-				 GROUP(RTNLGRP_IPV4_RULE) | GROUP(RTNLGRP_IPV4_NETCONF) |
-				 GROUP(RTNLGRP_IPV6_IFADDR) | GROUP(RTNLGRP_IPV6_ROUTE) |
-				 GROUP(RTNLGRP_IPV6_RULE) | GROUP(RTNLGRP_IPV6_NETCONF) },
-	{ NETLINK_NETFILTER, GROUP(NFNLGRP_NFTABLES) },
-	{ NETLINK_XFRM, GROUP(XFRMNLGRP_POLICY) | GROUP(XFRMNLGRP_EXPIRE) },
+	{ NETLINK_ROUTE,
+	  NETLINK_GROUP(RTNLGRP_LINK) | NETLINK_GROUP(RTNLGRP_TC) | NETLINK_GROUP(RTNLGRP_NEXTHOP) |
+		  NETLINK_GROUP(RTNLGRP_IPV4_IFADDR) | NETLINK_GROUP(RTNLGRP_IPV4_ROUTE) |
+		  NETLINK_GROUP(RTNLGRP_IPV4_RULE) | NETLINK_GROUP(RTNLGRP_IPV4_NETCONF) |
+		  NETLINK_GROUP(RTNLGRP_IPV6_IFADDR) | NETLINK_GROUP(RTNLGRP_IPV6_ROUTE) |
+		  NETLINK_GROUP(RTNLGRP_IPV6_RULE) | NETLINK_GROUP(RTNLGRP_IPV6_NETCONF) },
+	{ NETLINK_NETFILTER, NETLINK_GROUP(NFNLGRP_NFTABLES) },
+	{ NETLINK_XFRM, NETLINK_GROUP(XFRMNLGRP_POLICY) | NETLINK_GROUP(XFRMNLGRP_EXPIRE) },
 };
-
-static int join(int fd, uint32_t groups)
-{
-	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = groups };
-
-	return fd < 0 ? fd : checked(bind(fd, (struct sockaddr *)&address, sizeof(address)));
-}
 
 static int subscribe(struct notices *notices, uint32_t groups, int epoll)
 {
@@ -42,7 +34,7 @@ static int subscribe(struct notices *notices, uint32_t groups, int epoll)
 	if (notices->fd == -EPROTONOSUPPORT)
 		return 0;
 	socket_set(notices->fd, SOL_SOCKET, SO_RCVBUF, NOTICES_SIZE);
-	return join(notices->fd, groups)
+	return netlink_join(notices->fd, groups)
 		       ?: checked(epoll_ctl(epoll, EPOLL_CTL_ADD, notices->fd, &event));
 }
 
@@ -63,7 +55,7 @@ static int open_sockets(struct view *view, int netns, int epoll)
 	if (netns >= 0)
 		netlink_ignore_own_changes(view->notices[0].fd);
 	view->cookie = socket_cookie(orders[0].fd, SO_NETNS_COOKIE);
-	r = r ?: join(orders[0].fd, 0);
+	r = r ?: netlink_join(orders[0].fd, 0);
 	r = r ?: netlink_adopt(&orders[0].fd, &view->rtnl);
 	fd_drop(&orders[0].fd);
 	return r;

@@ -6,8 +6,8 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/socket.h"
 #include "net/overlay.h"
-#include "socket/socket.h"
 
 /*
  * Even a non-blocking caller waits for both. The other kernel makes the handshake by itself, so a

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "pods/reception.h"
 
+#include "base/socket.h"
 #include "base/text.h"
-#include "socket/socket.h"
 
 /* Whoever is turned away takes the overlay, so these limits lose no connection. */
 #define GREETING_MAX 256

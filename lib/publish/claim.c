@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "base/text.h"
-#include "socket/socket.h"
 
 /* Descriptors that ports leave for connections. */
 #define HEADROOM 128

@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/random.h>
 
-#include "socket/socket.h"
+#include "base/socket.h"
 
 int port_table_init(struct port_table *table)
 {
@@ -30,7 +30,7 @@ void port_release_locked(struct port *port)
 	free(port);
 }
 
-void port_note_change(struct port_table *table, struct port *port)
+static void note_change(struct port_table *table, struct port *port)
 {
 	port->references += !list_linked(&port->change);
 	list_move_to_end(&table->changes, &port->change);
@@ -50,7 +50,7 @@ void port_insert(struct port_table *table, struct port *port, struct port_owner 
 	port->id = table->first_id + port->serial;
 	table->n_vacant += owner == NULL;
 	list_move_to_end(&table->ports, &port->link);
-	port_note_change(table, port);
+	note_change(table, port);
 }
 
 void port_table_clear(struct port_table *table)
@@ -84,10 +84,10 @@ static void close_locked(struct port *port)
 void port_set_owner(struct port_table *table, struct port *port, struct port_owner *owner)
 {
 	if (owner != port->owner)
-		port_note_change(table, port);
+		note_change(table, port);
 	table->n_vacant += (owner == NULL) - (port->owner == NULL);
 	port->owner = owner;
-	port->has_gate = false;
+	port->is_in_use = false;
 }
 
 static void keep_for_reuse(struct port_table *table, const struct port *port)
@@ -113,7 +113,7 @@ void port_remove(struct port_table *table, struct port *port)
 	port->owner = NULL;
 	list_remove(&port->link);
 	if (port->was_taken)
-		port_note_change(table, port);
+		note_change(table, port);
 	else
 		port_forget_change(port);
 	/* Another thread may be about to use the number, but the port is to be free at once. */
@@ -175,12 +175,12 @@ size_t ports_offer(struct port_owner *owner, port_offer_fn accept, void *userdat
 	scoped_lock(&table->lock);
 
 	list_for_each(struct port, port, &table->ports, link) {
-		if ((port->owner ? port->owner != owner || port->has_gate : owner->shuns_shared) ||
+		if ((port->owner ? port->owner != owner || port->is_in_use : owner->shuns_shared) ||
 		    !accept(userdata, port))
 			continue;
 		n_taken += port->owner == NULL;
 		port_set_owner(table, port, owner);
-		port->has_gate = true;
+		port->is_in_use = true;
 		port->references++;
 	}
 	return n_taken;

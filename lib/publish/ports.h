@@ -33,7 +33,7 @@ struct port {
 	struct list link; /* not linked once it is removed */
 	unsigned int references;
 	struct port_owner *owner;
-	bool has_gate;	      /* its owner knows of it */
+	bool is_in_use;	      /* its owner has accepted the offer of it */
 	struct loop *watcher; /* set while it is open */
 	uint64_t id;
 	uint64_t serial;    /* rises along the table */
@@ -57,7 +57,6 @@ void port_table_clear(struct port_table *table);
 
 /* With the lock held. */
 void port_insert(struct port_table *table, struct port *port, struct port_owner *owner);
-void port_note_change(struct port_table *table, struct port *port);
 void port_forget_change(struct port *port); /* of a port that the table still refers to */
 void port_release_locked(struct port *port);
 void port_set_owner(struct port_table *table, struct port *port, struct port_owner *owner);
@@ -73,7 +72,7 @@ void ports_leave(struct port_owner *owner);
 /* After ports_leave(), waits until no callback of the embedder's is looking at @owner's handle. */
 void ports_wait_until_unseen(struct port_owner *owner);
 
-/* Offers each port of @owner's that has no gate, and each vacant one. True takes a reference. */
+/* Offers each port of @owner's that it does not use yet, and each vacant one. True takes a reference. */
 typedef bool (*port_offer_fn)(void *userdata, struct port *port);
 size_t ports_offer(struct port_owner *owner, port_offer_fn accept, void *userdata);
 

@@ -8,8 +8,8 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
 
+#include "base/socket.h"
 #include "relay/thread.h"
-#include "socket/socket.h"
 
 #define PAIRS_MAX 65536
 #define ROUNDS 8

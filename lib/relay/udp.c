@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Relaying datagrams. Each client has a socket of its own that bears its address. */
 
+#include "base/socket.h"
 #include "relay/thread.h"
-#include "socket/socket.h"
 
 #define BATCH 32
 #define DATAGRAM_MAX 65536

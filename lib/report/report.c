@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 #define LOG_BURST 20
-#define LOG_WINDOW (10 * SEC)
 
 static const char *const path_names[] = {
 	[B4NS_PATH_OUT_SWITCHED] = "out-switched",   [B4NS_PATH_OUT_REDIRECTED] = "out-redirected",
@@ -87,16 +86,11 @@ EXPORT const char *b4ns_reason_description(enum b4ns_reason reason)
 	return (size_t)reason < ARRAY_SIZE(reasons) ? reasons[reason].description : NULL;
 }
 
-/* Returns how many more messages may follow this one, or -1. */
 static int take_log_credit(struct reporter *reporter)
 {
-	struct log_limit *limit = &reporter->log_limit;
-	int64_t now = time_now();
 	scoped_lock(&reporter->lock);
 
-	if (limit->sent == 0 || now - limit->window_start > LOG_WINDOW)
-		*limit = (struct log_limit){ .window_start = now };
-	return limit->sent < LOG_BURST ? LOG_BURST - (int)++limit->sent : -1;
+	return log_limit_take(&reporter->log_limit, LOG_BURST);
 }
 
 void reporter_set_log(struct reporter *reporter, int max_priority, b4ns_log_fn fn, void *userdata)

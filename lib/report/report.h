@@ -32,10 +32,7 @@ struct reporter {
 	struct counters *counters;
 
 	pthread_mutex_t lock;
-	struct log_limit {
-		int64_t window_start;
-		unsigned int sent;
-	} log_limit;
+	struct log_limit log_limit;
 	/* The container's own log, which is called with the lock held. */
 	b4ns_log_fn log;
 	void *log_userdata;

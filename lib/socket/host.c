@@ -4,8 +4,8 @@
 #include "socket/host.h"
 
 #include "base/kernel.h"
+#include "base/socket.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 
 static bool can_open_pidfd(unsigned int flags)
 {

@@ -4,6 +4,5 @@ sources += files(
   'options.c',
   'seal.c',
   'selinux.c',
-  'socket.c',
   'unlisted.c',
 )

@@ -3,25 +3,14 @@
 
 #include <linux/sock_diag.h>
 
-#include "socket/socket.h"
+#include "base/kernel.h"
+#include "base/socket.h"
 
 /* The host's sysctls, which set some defaults, can change. */
 #define BASELINE_LIFE SEC
 
 #define SEND_BUFFER_LOCKED 1
 #define RECEIVE_BUFFER_LOCKED 2
-
-#ifndef IP_LOCAL_PORT_RANGE
-#define IP_LOCAL_PORT_RANGE 51
-#endif
-#ifndef TCP_RTO_MAX_MS
-#define TCP_RTO_MAX_MS 44
-#define TCP_RTO_MIN_US 45
-#define TCP_DELACK_MAX_US 46
-#endif
-#ifndef IPV6_FLOWINFO_SEND
-#define IPV6_FLOWINFO_SEND 33
-#endif
 
 enum option_kind {
 	PLAIN,

@@ -2,7 +2,7 @@
 #include "socket/seal.h"
 
 #include "base/proc.h"
-#include "socket/socket.h"
+#include "base/socket.h"
 
 #define PORT_TRIES 16
 

@@ -2,9 +2,9 @@
 /* The ports of sealed sockets, on either kind of kernel. */
 #include <fcntl.h>
 
+#include "base/socket.h"
 #include "host.h"
 #include "socket/seal.h"
-#include "socket/socket.h"
 #include "unit.h"
 
 #define ETH0 2

@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#define LIMIT_PERIOD_MS 10000
-
 static const char *log_program;
 static int log_max_priority = LOG_INFO;
 static int log_copy = -1;
@@ -85,15 +83,6 @@ void log_message(int priority, const char *format, ...)
 	if (log_copy >= 0)
 		write_line(log_copy, true, line);
 	errno = saved;
-}
-
-int log_limit_take(struct log_limit *limit, int most)
-{
-	int64_t now = now_ms();
-
-	if (now >= limit->period_end)
-		*limit = (struct log_limit){ now + LIMIT_PERIOD_MS, most };
-	return limit->left > 0 ? --limit->left : -1;
 }
 
 void log_from_library(void *userdata, int priority, const char *message)

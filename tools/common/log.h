@@ -33,15 +33,6 @@ void log_message(int priority, const char *format, ...) PRINTF(2, 3);
 #define log_info(...) log_message(LOG_INFO, __VA_ARGS__)
 #define log_debug(...) log_message(LOG_DEBUG, __VA_ARGS__)
 
-/* Limits messages that others can cause.  Start from all zeroes. */
-struct log_limit {
-	int64_t period_end;
-	int left;
-};
-
-/* Counts one of @most in 10 seconds.  Returns how many may follow it, or -1 if it is one too many. */
-int log_limit_take(struct log_limit *limit, int most);
-
 /* Sends the library's messages the same way. */
 void log_attach(struct b4ns_ctx *ctx);
 void log_from_library(void *userdata, int priority, const char *message);

@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 
 #include "abi.h"
+#include "base/socket.h"
 #include "log.h"
 #include "settings.h"
 #include "startup.h"
@@ -174,7 +175,7 @@ static int pass_to_library(struct plugin *plugin, const struct seccomp_notif *re
 	if (!plugin || !plugin->running)
 		return -ENOENT;
 	if (plugin->listener < 0) {
-		scoped_fd copy = fcntl(listener, F_DUPFD_CLOEXEC, 3);
+		scoped_fd copy = fd_copy(listener);
 		int r = b4ns_container_add_listener(plugin->container, copy, plugin->init,
 						    plugin->filter_flags);
 
@@ -203,11 +204,11 @@ int run_oci_seccomp_notify_handle_request(void *state, struct seccomp_notif_size
 
 static void join_thread(struct plugin *plugin)
 {
-	struct pollfd hang_up = { .fd = plugin->listener };
 	struct timespec deadline = { .tv_sec = time(NULL) + DRAIN_PATIENCE_S };
 
 	/* Once its last process has gone, the container ends by itself. */
-	if (poll(&hang_up, 1, 0) > 0 && pthread_timedjoin_np(plugin->thread, NULL, &deadline) == 0)
+	if (socket_poll(plugin->listener, 0) &&
+	    pthread_timedjoin_np(plugin->thread, NULL, &deadline) == 0)
 		return;
 	b4ns_container_stop(plugin->container);
 	pthread_join(plugin->thread, NULL);

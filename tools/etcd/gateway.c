@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/socket.h"
+
 #define MEMBERS_MAX 32
 #define CONNECT_TIMEOUT_MS 2000L
 #define SILENCE_SECONDS 4L /* a large answer may take longer, as long as it moves */
@@ -128,7 +130,7 @@ static int set_certificates(CURL *easy, const struct cluster_options *options,
 /* A watch is silent when nothing changes, so TCP has to notice that its peer has gone. */
 static int on_socket(void *userdata, curl_socket_t fd, curlsocktype purpose)
 {
-	setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){ DEAD_PEER_MS }, sizeof(int));
+	socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, DEAD_PEER_MS);
 	return CURL_SOCKOPT_OK;
 }
 

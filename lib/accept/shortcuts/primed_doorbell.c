@@ -7,7 +7,7 @@
 
 #include "accept/inbound.h"
 
-#include "socket/socket.h"
+#include "base/socket.h"
 
 static void send_ack(struct shortcuts *shortcuts)
 {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "check.h"
 #include "child.h"
 #include "files.h"
@@ -22,19 +23,10 @@
 /* pasta gives a container the host's address, so that it cannot dial the host by it. */
 #define OTHER_ADDRESS "--network=pasta:-a,10.0.2.100,-n,24,-g,10.0.2.2"
 
-static uint64_t namespace_of(int sock)
-{
-	uint64_t cookie = 0;
-
-	getsockopt(sock, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &(socklen_t){ sizeof(cookie) });
-	return cookie;
-}
-
 int check_dial(const char *text)
 {
 	scoped_fd own = socket(AF_UNIX, SOCK_DGRAM, 0), sock = -1;
 	struct addresses addresses;
-	union socket_address address;
 	struct endpoint host;
 
 	if (!endpoint_parse(text, &host))
@@ -43,33 +35,30 @@ int check_dial(const char *text)
 	sock = socket(ip_family(&host.ip), SOCK_STREAM, 0);
 	if (addresses_include(&addresses, &host.ip))
 		puts("own");
-	else if (connect(sock, &address.any,
-			 endpoint_to_socket(&host, ip_family(&host.ip), &address)))
+	else if (socket_connect(sock, ip_family(&host.ip), &host, 0) < 0)
 		puts(strerror(errno));
 	else
-		puts(namespace_of(sock) == namespace_of(own) ? "slow" : "switched");
+		puts(socket_cookie(sock, SO_NETNS_COOKIE) == socket_cookie(own, SO_NETNS_COOKIE)
+			     ? "slow"
+			     : "switched");
 	return EXIT_SUCCESS;
 }
 
 /* Returns a socket that listens at *@ret.  Nothing is ever accepted from it. */
 static int open_endpoint(struct endpoint *ret)
 {
-	union socket_address address;
 	struct addresses addresses;
 	scoped_fd sock = -1;
-	socklen_t size;
+	int r;
 
 	own_addresses(&addresses);
 	if (!addresses.count)
 		return -EADDRNOTAVAIL;
 	*ret = (struct endpoint){ addresses.ips[0] };
 	sock = socket(ip_family(&ret->ip), SOCK_STREAM | SOCK_CLOEXEC, 0);
-	size = endpoint_to_socket(ret, ip_family(&ret->ip), &address);
-	if (bind(sock, &address.any, size) < 0 || listen(sock, 8) < 0 ||
-	    getsockname(sock, &address.any, &size) < 0)
-		return -errno;
-	*ret = endpoint_from_sockaddr(&address.any);
-	return fd_take(&sock);
+	r = socket_bind(sock, ip_family(&ret->ip), ret) ?: checked(listen(sock, 8));
+	r = r ?: socket_local(sock, ret);
+	return r < 0 ? r : fd_take(&sock);
 }
 
 /* Two blocks of zeroes are an empty tar archive. */

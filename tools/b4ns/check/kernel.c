@@ -7,18 +7,14 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include "base/kernel.h"
+#include "base/socket.h"
 #include "check.h"
 #include "files.h"
 #include "userns.h"
-
-#ifndef SECCOMP_IOCTL_NOTIF_SET_FLAGS
-#define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, __u64)
-#define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP 1UL
-#endif
 
 enum verdict check_kernel(struct b4ns_error *text)
 {
@@ -80,17 +76,16 @@ enum verdict check_listener(struct b4ns_error *text)
 /* Made here, the socket belongs to the host; in a user namespace we are what a container is. */
 enum verdict check_seal(struct b4ns_error *text)
 {
-	int sock = socket(AF_INET, SOCK_STREAM, 0), index = 1;
+	int sock = socket(AF_INET, SOCK_STREAM, 0);
 
 	if (!(b4ns_kernel_features() & B4NS_FEATURE_SEAL) ||
-	    setsockopt(sock, SOL_SOCKET, SO_BINDTOIFINDEX, &index, sizeof(index)) < 0)
+	    socket_set(sock, SOL_SOCKET, SO_BINDTOIFINDEX, LOOPBACK_DEVICE) < 0)
 		return found(
 			text, BROKEN,
 			"a socket cannot be bound to a device; allow SO_BINDTOIFINDEX in the security policy");
 	if (userns_enter(0, 0, 0, NULL) < 0 && geteuid() == 0)
 		return found(text, LIMITED, "not tried as a container; see 'user namespaces'");
-	index = 0;
-	if (setsockopt(sock, SOL_SOCKET, SO_BINDTOIFINDEX, &index, sizeof(index)) == 0)
+	if (socket_set(sock, SOL_SOCKET, SO_BINDTOIFINDEX, 0) == 0)
 		return found(
 			text, BROKEN,
 			"a container could unbind a socket from its device; use an unmodified Linux kernel");
@@ -120,13 +115,11 @@ static int try_access(void)
 		_exit(write(pair[1], "", 1) < 0 || read(pair[1], &byte, 1) < 0);
 	}
 	close(pair[1]);
-	process = (int)syscall(SYS_pidfd_open, pid, 0);
-	r = read(pair[0], &byte, 1) < 0 || syscall(SYS_pidfd_getfd, process, pair[1], 0) < 0
-		    ? -errno
-		    : 0;
+	process = sys_pidfd_open(pid, 0);
+	r = read(pair[0], &byte, 1) < 0 ? -errno : sys_pidfd_getfd(process, pair[1]);
 	close(pair[0]);
 	waitpid(pid, NULL, 0);
-	return r;
+	return MIN(r, 0);
 }
 
 enum verdict check_yama(struct b4ns_error *text)

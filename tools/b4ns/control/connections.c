@@ -27,7 +27,8 @@ static const char help[] =
 struct search {
 	struct json_object *containers, *only, *rows;
 	struct host_sockets host;
-	unsigned long long socket_mount; /* inode numbers are unique only within a file system */
+	unsigned long long socket_mount;
+
 	ino_t host_netns;
 
 	/* The process that is being looked at. */
@@ -68,14 +69,6 @@ static struct json_object *add_row(struct search *search, struct json_object *ow
 	return row;
 }
 
-static bool read_fdinfo(pid_t pid, int fd, unsigned long long *mount, unsigned long long *inode)
-{
-	char text[256];
-
-	return proc_read(text, sizeof(text), "%d/fdinfo/%d", pid, fd) > 0 &&
-	       proc_field(text, "mnt_id:", 10, mount) && proc_field(text, "ino:", 10, inode);
-}
-
 static int look_at_descriptor(void *userdata, int fd)
 {
 	struct search *search = userdata;
@@ -84,7 +77,7 @@ static int look_at_descriptor(void *userdata, int fd)
 	struct json_object *row;
 	char process[32];
 
-	if (!read_fdinfo(search->pid, fd, &mount, &inode) || mount != search->socket_mount)
+	if (!proc_fd_identify(search->pid, fd, &mount, &inode) || mount != search->socket_mount)
 		return 0;
 	socket = host_sockets_find(&search->host, inode);
 	if (!socket || socket->is_listed)
@@ -151,11 +144,9 @@ static void add_relayed(struct search *search, struct json_object *container)
 
 static int collect(struct search *search, struct b4ns_error *err)
 {
-	scoped_fd sample = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	unsigned long long inode;
 	int r = host_sockets_load(&search->host, err);
 
-	if (r == 0 && !read_fdinfo(getpid(), sample, &search->socket_mount, &inode))
+	if (r == 0 && !(search->socket_mount = proc_socket_mount()))
 		r = fail(err, -EIO, "cannot read /proc/self/fdinfo");
 	if (r == 0) {
 		search->host_netns = proc_inode("self/ns/net");

@@ -39,10 +39,8 @@ static int take_socket(const struct nlmsghdr *message, void *userdata)
 	mnl_attr_parse(message, sizeof(*found), take_attribute, &info);
 	*entry = (struct host_socket){
 		.inode = found->idiag_inode,
-		.local = { ip_from_data(found->idiag_family, found->id.idiag_src),
-			   ntohs(found->id.idiag_sport) },
-		.peer = { ip_from_data(found->idiag_family, found->id.idiag_dst),
-			  ntohs(found->id.idiag_dport) },
+		.local = endpoint_from_diag(found, false),
+		.peer = endpoint_from_diag(found, true),
 		.state = states[found->idiag_state < ARRAY_SIZE(states) ? found->idiag_state : 0],
 		.bytes_sent = info.tcpi_bytes_sent,
 		.bytes_received = info.tcpi_bytes_received,

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/proc.h"
+#include "base/socket.h"
 #include "join.h"
 #include "queue.h"
 #include "unixsock.h"
@@ -171,7 +172,7 @@ static int on_message(struct json_socket *server, struct json_message *incoming,
 	if (arrival.kind != HANDOVER_LISTENER && !intake->defaults)
 		return fail(err, -EBUSY, "this socket serves one container");
 	/* Its sender has given up, and serves the listener or the ports in another way. */
-	if (arrival.wants_answer && poll(&(struct pollfd){ incoming->sock }, 1, 0) == 1)
+	if (arrival.wants_answer && socket_poll(incoming->sock, 0))
 		return fail(err, -EPIPE, "dropped a message whose sender no longer waits");
 	if (!is_our_pid(arrival.container.pid, incoming->sender))
 		arrival.container.pid = 0;

@@ -10,6 +10,7 @@
 #include <sys/signalfd.h>
 #include <time.h>
 
+#include "base/socket.h"
 #include "child.h"
 #include "confine.h"
 #include "fd_store.h"
@@ -42,14 +43,6 @@ struct keeper {
 	bool failed;
 };
 
-static int socket_option(int fd, int name)
-{
-	socklen_t size = sizeof(int);
-	int value;
-
-	return getsockopt(fd, SOL_SOCKET, name, &value, &size) < 0 ? -1 : value;
-}
-
 static void take_listed_port(void *store, const struct saved_fd *saved, size_t slot)
 {
 	struct stored *entry = store_add(store, saved, &(int){ -1 });
@@ -63,7 +56,7 @@ static void take_inherited(void *userdata, int fd, const char *name)
 	struct keeper *keeper = userdata;
 	struct saved_fd saved = { .kind = SAVED_ACTIVATED, .key = random_key() };
 	bool is_stored = saved_from_name(name, &saved);
-	int family = socket_option(fd, SO_DOMAIN);
+	int family = socket_get(fd, SOL_SOCKET, SO_DOMAIN);
 	struct stored *entry = NULL;
 
 	if (!strcmp(name, PORT_FILE_NAME)) {
@@ -71,7 +64,7 @@ static void take_inherited(void *userdata, int fd, const char *name)
 		return;
 	}
 	if (!is_stored && family == AF_UNIX && keeper->socket < 0 &&
-	    socket_option(fd, SO_ACCEPTCONN) == 1) {
+	    socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN) == 1) {
 		keeper->socket = fd;
 		return;
 	}

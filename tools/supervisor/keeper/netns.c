@@ -6,6 +6,7 @@
 
 #include "base/kernel.h"
 #include "base/proc.h"
+#include "base/socket.h"
 
 /* An engine makes the network first.  A kubelet then allows four minutes for pulling the pause image. */
 #define FIRST_PROCESS_PATIENCE (300 * SEC)
@@ -69,8 +70,7 @@ void netns_users_recheck(struct netns_users *users)
 
 bool netns_users_have_gone(struct netns_users *users)
 {
-	bool exited =
-		users->pidfd >= 0 && poll(&(struct pollfd){ users->pidfd, POLLIN }, 1, 0) == 1;
+	bool exited = socket_poll(users->pidfd, POLLIN);
 
 	return (users->due || exited) && is_deserted(users);
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <search.h>
 
+#include "base/socket.h"
 #include "fd_store.h"
 #include "netns.h"
 #include "queue.h"
@@ -122,9 +123,7 @@ static void on_listener(struct watch *watch, uint32_t events)
 
 bool store_has_hung_up(const struct stored *listener)
 {
-	struct pollfd events = { .fd = listener->fd };
-
-	return poll(&events, 1, 0) == 1 && events.revents & POLLHUP;
+	return socket_poll(listener->fd, 0) & POLLHUP;
 }
 
 /* Dropping one entry can free others. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "accept/diag.h"
+#include "net/diag.h"
 
 #include <linux/inet_diag.h>
 #include <linux/sock_diag.h>
@@ -33,18 +33,15 @@ static int on_listener(const struct nlmsghdr *message, void *userdata)
 
 	attributes_of_message(&a, message, sizeof(*socket));
 	v6only = attribute_data(a.of[INET_DIAG_SKV6ONLY], 1);
-	listing->fn(
-		listing->userdata,
-		&(struct listener_info){ { ip_from_data(socket->idiag_family, socket->id.idiag_src),
-					   ntohs(socket->id.idiag_sport) },
-					 v6only && !*v6only,
-					 socket->idiag_wqueue });
+	listing->fn(listing->userdata,
+		    &(struct listener_info){ endpoint_from_diag(socket, false), v6only && !*v6only,
+					     socket->idiag_wqueue });
 	return 0;
 }
 
-int diag_listeners(struct mnl_socket *diag, uint16_t port, diag_listener_fn fn, void *userdata)
+/* Lists the TCP sockets of both families that are in @state, until @fn returns other than 0. */
+static int dump(struct mnl_socket *diag, int state, uint16_t port, netlink_fn fn, void *userdata)
 {
-	struct listing listing = { fn, userdata };
 	int r = 0;
 
 	for (int i = 0; i < 2 && r == 0; i++) {
@@ -52,11 +49,21 @@ int diag_listeners(struct mnl_socket *diag, uint16_t port, diag_listener_fn fn, 
 		struct inet_diag_req_v2 *query =
 			begin(&request, i ? AF_INET6 : AF_INET, NLM_F_DUMP);
 
-		query->idiag_states = 1 << TCP_LISTEN;
+		query->idiag_states = 1 << state;
 		query->id.idiag_sport = htons(port);
-		r = netlink_ask(diag, &request, on_listener, &listing);
+		r = netlink_ask(diag, &request, fn, userdata);
 	}
 	return r;
+}
+
+int diag_listeners(struct mnl_socket *diag, uint16_t port, diag_listener_fn fn, void *userdata)
+{
+	return dump(diag, TCP_LISTEN, port, on_listener, &(struct listing){ fn, userdata });
+}
+
+int diag_connecting(struct mnl_socket *diag, netlink_fn fn, void *userdata)
+{
+	return dump(diag, TCP_SYN_SENT, 0, fn, userdata);
 }
 
 static int on_connection(const struct nlmsghdr *message, void *userdata)
@@ -93,4 +100,22 @@ enum fate diag_fate(struct mnl_socket *diag, const struct endpoint *server,
 	if (diag)
 		netlink_ask(diag, &request, on_connection, &fate);
 	return fate;
+}
+
+static int on_any(const struct nlmsghdr *message, void *userdata)
+{
+	return 1;
+}
+
+bool diag_finds_udp6_server(struct mnl_socket *diag, const struct endpoint *server, int device)
+{
+	union netlink_request request;
+	struct inet_diag_req_v2 *query = begin(&request, AF_INET6, 0);
+
+	/* For UDP, unlike TCP, the query describes a packet: the socket is its destination. */
+	query->sdiag_protocol = IPPROTO_UDP;
+	query->id.idiag_dport = htons(server->port);
+	query->id.idiag_if = device;
+	memcpy(query->id.idiag_dst, &server->ip, sizeof(server->ip));
+	return netlink_ask(diag, &request, on_any, NULL) > 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "socket/socket.h"
+#include "base/socket.h"
 
 #include <poll.h>
 #include <sys/ioctl.h>

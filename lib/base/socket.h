@@ -32,7 +32,7 @@ int socket_accept(int fd, bool nonblocking, struct endpoint *peer);
 /* TCP_ESTABLISHED and so on. */
 int socket_tcp_state(int fd);
 
-/* The events that are ready now. */
+/* The events that are ready now, on any kind of descriptor. */
 int socket_poll(int fd, short events);
 
 int socket_set_nonblocking(int fd, bool nonblocking);
