@@ -667,6 +667,19 @@ int b4ns_listener_check(int fd);
  */
 int b4ns_listener_pass(int fd);
 
+/**
+ * b4ns_listener_pass_waiting() - let the calls that a former process left take the slow path
+ * @fd: a listener that nobody serves
+ * @journal_fd: its container's journal
+ *
+ * Those include each blocking accept(2) on a published port. One that was being given its
+ * connection is left for b4ns_container_resume().
+ *
+ * Return: 0, -EBADF, -EPROTO if that is no journal, -ENOMEM or -EMFILE.
+ * Since: 0.2
+ */
+int b4ns_listener_pass_waiting(int fd, int journal_fd);
+
 /* ---- Exported ports and redirects ---- */
 
 /**

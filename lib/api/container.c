@@ -50,6 +50,17 @@ EXPORT int b4ns_container_new(struct b4ns_ctx *ctx, const char *name, unsigned i
 	return 0;
 }
 
+bool container_wind_down(struct b4ns_container *container)
+{
+	/* The next container may want the ports while the relay is still at work. */
+	if (!container->inbound.left) {
+		pod_leave(&container->pod);
+		direct_clear(&container->direct);
+		inbound_clear(&container->inbound);
+	}
+	return relay_drained(&container->relay);
+}
+
 EXPORT void b4ns_container_free(struct b4ns_container *container)
 {
 	if (!container)

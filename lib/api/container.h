@@ -40,6 +40,9 @@ struct b4ns_container {
 	struct nested nested;
 };
 
+/* For one whose processes have gone. Returns true once its relayed data has been passed on. */
+bool container_wind_down(struct b4ns_container *container);
+
 /* In api/wiring.c: makes the objects, and introduces them to each other. */
 void container_wire(struct b4ns_container *container, unsigned int flags);
 
@@ -50,6 +53,8 @@ int container_answer(struct b4ns_container *container, enum call_kind kind,
 /* In api/nested.c. */
 void nested_init(struct nested *nested);
 void nested_clear(struct nested *nested);
+/* container_wind_down() for each pod of @node. */
+bool nested_wind_down(struct b4ns_container *node);
 
 /* These go to the pod that has the socket, or else to the container's own inbound. */
 void nested_listen(struct b4ns_container *container, struct request *request,

@@ -176,6 +176,19 @@ int nested_accept(struct b4ns_container *container, struct request *request)
 	return answer;
 }
 
+bool nested_wind_down(struct b4ns_container *node)
+{
+	bool drained = true, any_left = false;
+
+	list_for_each(struct nested_pod, pod, &node->nested.pods, link) {
+		any_left |= !pod->container->inbound.left;
+		drained &= container_wind_down(pod->container);
+	}
+	if (any_left)
+		report_change(&node->reporter);
+	return drained;
+}
+
 void nested_init(struct nested *nested)
 {
 	list_init(&nested->pods);

@@ -36,15 +36,12 @@ static void turn_end(const struct turn *turn)
 
 static bool has_ended(struct b4ns_container *container)
 {
+	bool pods_are_drained;
+
 	if (!listeners_gone(&container->listeners))
 		return false;
-	/* The next container may want the ports while the relay is still at work. */
-	if (!container->inbound.left) {
-		pod_leave(&container->pod);
-		direct_clear(&container->direct);
-		inbound_clear(&container->inbound);
-	}
-	return relay_drained(&container->relay);
+	pods_are_drained = nested_wind_down(container);
+	return container_wind_down(container) && pods_are_drained;
 }
 
 /* Another thread may free a watch while we wait, so the event itself is taken with the turn. */

@@ -38,24 +38,34 @@ int journal_create(struct journal *journal)
 	return MIN(r, 0);
 }
 
-int journal_adopt(struct journal *journal, int fd)
+int journal_open(struct journal *journal, int fd)
 {
-	struct journal adopted = { 0 };
 	int seals = fcntl(fd, F_GET_SEALS), r;
 	struct stat info;
 
+	*journal = (struct journal){ .fd = -1 };
 	if (seals < 0 || (seals & SEALS) != SEALS || fstat(fd, &info) < 0 ||
 	    info.st_size != sizeof(*journal->shared))
 		return -EPROTO;
-	adopted.fd = fd_copy(fd);
-	r = adopted.fd < 0 ? adopted.fd : map(&adopted);
-	if (r == 0 && adopted.shared->magic != MAGIC)
+	journal->fd = fd_copy(fd);
+	r = journal->fd < 0 ? journal->fd : map(journal);
+	if (r == 0 && journal->shared->magic != MAGIC)
 		r = -EPROTO;
 	if (r != 0) {
-		journal_close(&adopted);
+		journal_close(journal);
 		return r;
 	}
-	adopted.inherited = MIN(adopted.shared->slots_touched, JOURNAL_SLOTS);
+	journal->inherited = MIN(journal->shared->slots_touched, JOURNAL_SLOTS);
+	return 0;
+}
+
+int journal_adopt(struct journal *journal, int fd)
+{
+	struct journal adopted;
+	int r = journal_open(&adopted, fd);
+
+	if (r != 0)
+		return r;
 	for (size_t i = 0; i < adopted.inherited; i++) {
 		struct journal_slot *slot = &adopted.shared->slots[i];
 

@@ -20,7 +20,7 @@ struct journal_slot {
 	uint64_t unblocked;  /* the caller's listener lacks O_NONBLOCK, but for our doing */
 };
 
-/* A change to this layout needs a new magic number, and a conversion in journal_adopt(). */
+/* A change to this layout needs a new magic number, and a conversion in journal_open(). */
 struct journal_shared {
 	uint64_t magic;
 	uint64_t slots_touched;
@@ -38,6 +38,8 @@ struct journal {
 };
 
 int journal_create(struct journal *journal);
+/* Maps a copy of another's journal. The second takes it over, in place of @journal's own. */
+int journal_open(struct journal *journal, int fd);
 int journal_adopt(struct journal *journal, int fd);
 void journal_close(struct journal *journal);
 

@@ -138,13 +138,26 @@ test_kills_during_hand_overs_lose_no_container() {
 	done
 }
 
-test_worker_that_keeps_crashing_leaves_the_slow_path() {
-	start_supervisor
+crash_until_the_keeper_pauses() {
 	until logged "slow path until the next try"; do
 		pgrep -P "$keeper" | xargs -r kill -USR1 || true
 		sleep 0.02
 	done
+}
+
+test_worker_that_keeps_crashing_leaves_the_slow_path() {
+	start_supervisor
+	crash_until_the_keeper_pauses
 	tenant late {} timeout 20 traffic ask 0.0.0.0 0 10
+	assert_fails worker
+}
+
+test_accepts_that_wait_for_a_crashing_worker_take_the_slow_path() {
+	start_supervisor -p 8080:80
+	start_container
+	wait_for answers 8080
+	crash_until_the_keeper_pauses
+	inside traffic dial 127.0.0.1 80 1
 	assert_fails worker
 }
 

@@ -90,11 +90,15 @@ int queue_send(struct store *store, int sock)
 void queue_defer(struct stored *entry)
 {
 	struct store *store = entry->store;
+	const struct stored *journal = store_find(store, journal_key(entry->saved.owner));
 
 	entry->deferred = true;
-	if (entry->saved.kind == SAVED_LISTENER)
-		loop_set(store->loop, entry->fd, EPOLLIN, &entry->watch);
 	timer_start(store->loop, &store->retry, RETRY_MS * MSEC);
+	if (entry->saved.kind != SAVED_LISTENER)
+		return;
+	loop_set(store->loop, entry->fd, EPOLLIN, &entry->watch);
+	if (journal)
+		b4ns_listener_pass_waiting(entry->fd, journal->fd);
 }
 
 static void on_retry(struct timer *timer)
