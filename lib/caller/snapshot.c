@@ -61,3 +61,9 @@ bool socket_was_closed(struct callers *callers, const struct request *request, u
 
 	return now == -EBADF || (now >= 0 && socket_cookie(now, SO_COOKIE) != cookie);
 }
+
+bool snapshot_was_closed(struct callers *callers, const struct request *request,
+			 const struct snapshot *snapshot)
+{
+	return socket_was_closed(callers, request, socket_cookie(snapshot->fd, SO_COOKIE));
+}

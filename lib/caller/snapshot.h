@@ -33,6 +33,8 @@ int snapshot_take(struct callers *callers, const struct request *request, struct
 
 /* While a call is parked, another thread can close its descriptor, and open something else there. */
 bool socket_was_closed(struct callers *callers, const struct request *request, uint64_t cookie);
+bool snapshot_was_closed(struct callers *callers, const struct request *request,
+			 const struct snapshot *snapshot);
 
 /* The flags of the file and descriptor, or a negative errno. */
 int snapshot_flags(struct callers *callers, const struct request *request,

@@ -104,18 +104,26 @@ static int connect_to_target(struct dial *dial)
 	return dial->fd < 0 ? -ENOBUFS : socket_connect(dial->fd, dial->family, &dial->pick.to, 0);
 }
 
-/*
- * A socket that is connecting ignores the address of a further connect(2), and just waits. So a
- * blocking call can continue, and the kernel gives it its timeout, signals and result.
- */
+enum b4ns_reason dial_swap_in(struct callers *callers, struct request *request,
+			      struct snapshot *socket, int fd, int family,
+			      const struct endpoint *asked, enum swap_mode mode)
+{
+	struct label label = { LABEL_REDIRECT, socket->family, *asked };
+
+	request->may_step_aside = true;
+	if (name_socket(callers, fd, family, &label, NULL) < 0)
+		return B4NS_REASON_RESOURCES;
+	return fd == socket->fd ? B4NS_REASON_NONE
+				: swap_socket(callers, request, socket, fd, true, mode);
+}
+
 static int hand_over(struct dial *dial, enum swap_mode mode)
 {
 	struct outbound *outbound = dial->outbound;
-	struct label label = { LABEL_REDIRECT, dial->socket.family, dial->asked };
 	scoped_fd inner = -1;
+	int fd = dial->fd;
 
-	if (dial->parked && socket_was_closed(outbound->callers, &dial->request,
-					      socket_cookie(dial->socket.fd, SO_COOKIE)))
+	if (dial->parked && snapshot_was_closed(outbound->callers, &dial->request, &dial->socket))
 		return -EBADF;
 	if (dial->keeps_socket)
 		dial->reason = B4NS_REASON_NO_ACCESS;
@@ -125,15 +133,13 @@ static int hand_over(struct dial *dial, enum swap_mode mode)
 				     dial->keeps_socket ? NULL : &dial->options, &dial->fd);
 		if (inner < 0)
 			return -ENOBUFS;
+		fd = dial->keeps_socket ? dial->socket.fd : inner;
 	}
-	dial->request.may_step_aside = true;
-	if (name_socket(outbound->callers, inner < 0 ? dial->fd : inner, dial->family, &label,
-			NULL) < 0 ||
-	    (!dial->keeps_socket && swap_socket(outbound->callers, &dial->request, &dial->socket,
-						inner < 0 ? dial->fd : inner, true, mode)))
+	if (dial_swap_in(outbound->callers, &dial->request, &dial->socket, fd, dial->family,
+			 &dial->asked, mode))
 		return -ENOBUFS;
 	report_path(outbound->reporter, B4NS_PATH_OUT_REDIRECTED, dial->reason, &dial->asked);
-	return dial->nonblocking ? -EINPROGRESS : ANSWER_CONTINUE;
+	return dial_answer(dial->nonblocking);
 }
 
 static bool start_watching(struct dial *dial)

@@ -17,10 +17,10 @@
  * One socket can stand for one host port, in both families. Clients of a further one could reach it
  * only from the host's address, and those of a port on the loopback would all need a guard.
  */
-static enum b4ns_reason choose_ports(struct stand_in *stand_in, struct service *service,
+static enum b4ns_reason choose_ports(struct inner_listener *inner, struct service *service,
 				     bool v6only, struct host_listener *ret[2])
 {
-	const struct ip *ip = &stand_in->local.ip;
+	const struct ip *ip = &inner->local.ip;
 	const bool serves[] = { ip_is_v4(ip) || (ip_is_any(ip) && !v6only), !ip_is_v4(ip) };
 	const struct port *first = NULL;
 	struct endpoint target;
@@ -41,83 +41,82 @@ static enum b4ns_reason choose_ports(struct stand_in *stand_in, struct service *
 		first = port;
 	}
 	first = ret[0] ? ret[0]->port : first;
-	return first && direct_target(stand_in->direct, &first->host, ip_family(&first->host.ip),
+	return first && direct_target(inner->direct, &first->host, ip_family(&first->host.ip),
 				      &target)
 		       ? B4NS_REASON_NONE
 		       : B4NS_REASON_HOST_ROUTE;
 }
 
-static void borrow_ports(struct stand_in *stand_in, struct service *service,
+static void borrow_ports(struct inner_listener *inner, struct service *service,
 			 struct host_listener *const outers[2])
 {
-	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++) {
-		stand_in->outers[i] = outers[i];
+	for (size_t i = 0; i < ARRAY_SIZE(inner->outers); i++) {
+		inner->outers[i] = outers[i];
 		if (outers[i]) {
 			outers[i]->loans++;
-			stand_in->host = outers[i]->port->host;
+			inner->host = outers[i]->port->host;
 		}
 	}
-	stand_in->dual_stack = outers[0] && outers[1];
+	inner->dual_stack = outers[0] && outers[1];
 	service_update_ports(service);
 }
 
 /* Two sockets can be bound to one port, and one of them listen, if both have SO_REUSEADDR. */
-static void allow_neighbour(const struct stand_in *stand_in)
+static void allow_neighbour(const struct inner_listener *inner)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++)
-		if (stand_in->outers[i])
-			socket_set(stand_in->outers[i]->port->fd, SOL_SOCKET, SO_REUSEADDR, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(inner->outers); i++)
+		if (inner->outers[i])
+			socket_set(inner->outers[i]->port->fd, SOL_SOCKET, SO_REUSEADDR, 1);
 }
 
-static int open_host_socket(struct stand_in *stand_in, const struct options *options)
+static int open_host_socket(struct inner_listener *inner, const struct options *options)
 {
-	scoped_fd fd = selinux_socket(&options->context, stand_in->family, SOCK_STREAM);
+	scoped_fd fd = selinux_socket(&options->context, inner->family, SOCK_STREAM);
 	int r;
 
 	if (fd < 0)
 		return fd;
-	if (options->foreign || options_apply(options, fd, stand_in->family) < 0)
+	if (options->foreign || options_apply(options, fd, inner->family) < 0)
 		return -ENOPROTOOPT;
-	socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY,
-		   !stand_in->dual_stack && !ip_is_v4(&stand_in->host.ip));
+	socket_set(fd, IPPROTO_IPV6, IPV6_V6ONLY, !inner->dual_stack && !ip_is_v4(&inner->host.ip));
 	socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-	allow_neighbour(stand_in);
-	r = socket_bind(fd, stand_in->family, &stand_in->host);
+	allow_neighbour(inner);
+	r = socket_bind(fd, inner->family, &inner->host);
 	return r < 0 ? r : fd_take(&fd);
 }
 
 static enum b4ns_reason switch_socket(struct direct *direct, const struct request *request,
-				      struct snapshot *socket, struct stand_in *stand_in)
+				      struct snapshot *socket, struct inner_listener *inner)
 {
-	struct label label = { LABEL_LOCAL, socket->family, stand_in->local };
+	struct label label = { LABEL_LOCAL, socket->family, inner->local };
 	struct options options;
 	scoped_fd host = -1;
 	int r = caller_options(direct->callers, request, socket->fd, socket->family, USE_TCP,
 			       &options);
 
 	if (r == 0)
-		r = host = open_host_socket(stand_in, &options);
+		r = host = open_host_socket(inner, &options);
 	if (r >= 0)
 		r = name_socket(direct->callers, host, socket->family, &label, NULL)
-			    ?: checked(epoll_ctl(stand_in->witness, EPOLL_CTL_ADD, host,
+			    ?: checked(epoll_ctl(inner->witness, EPOLL_CTL_ADD, host,
 						 &(struct epoll_event){ 0 }));
 	if (r < 0)
 		return reason_of_setup(r);
 	return swap_socket(direct->callers, request, socket, host, false, SWAP_IF_UNSEEN);
 }
 
-/* Frees the stand-ins for sockets that have gone. Returns one for the same address, or NULL. */
-static struct stand_in *clear_port(struct direct *direct, const struct endpoint *local)
+/* Frees the inner listeners for sockets that have gone. Returns one for the same address, or NULL. */
+static struct inner_listener *clear_port(struct direct *direct, const struct endpoint *local)
 {
-	struct stand_in *same = NULL;
+	struct inner_listener *same = NULL;
 
-	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link) {
-		if (stand_in->local.port != local->port)
+	list_for_each(struct inner_listener, inner, &direct->inner_listeners, link) {
+		if (inner->local.port != local->port)
 			continue;
-		if (!stand_in_is_needed(stand_in))
-			stand_in_free(stand_in);
-		else if (ip_equal(&stand_in->local.ip, &local->ip))
-			same = stand_in;
+		if (!inner_listener_is_needed(inner))
+			inner_listener_free(inner);
+		else if (ip_equal(&inner->local.ip, &local->ip))
+			same = inner;
 	}
 	return same;
 }
@@ -134,12 +133,12 @@ static bool caller_may_bind(const struct request *request, const struct endpoint
 
 static enum b4ns_reason try_switch(struct direct *direct, const struct request *request,
 				   struct snapshot *socket, const struct endpoint *local,
-				   struct service *service, struct stand_in *group)
+				   struct service *service, struct inner_listener *group)
 {
 	enum b4ns_reason reason = network_restriction(direct->network, direct->network->own);
 	bool v6only = socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) > 0;
 	struct host_listener *outers[2] = { 0 };
-	struct stand_in *stand_in = group;
+	struct inner_listener *inner = group;
 	int r;
 
 	if (reason)
@@ -148,16 +147,16 @@ static enum b4ns_reason try_switch(struct direct *direct, const struct request *
 		return B4NS_REASON_BOUND;
 	if (group)
 		return switch_socket(direct, request, socket, group);
-	r = stand_in_new(direct, socket, local, &stand_in);
+	r = inner_listener_new(direct, socket, local, &inner);
 	if (r < 0)
 		return is_shortage(r) ? B4NS_REASON_RESOURCES : B4NS_REASON_BOUND;
-	reason = choose_ports(stand_in, service, v6only, outers);
+	reason = choose_ports(inner, service, v6only, outers);
 	if (!reason) {
-		borrow_ports(stand_in, service, outers);
-		reason = switch_socket(direct, request, socket, stand_in);
+		borrow_ports(inner, service, outers);
+		reason = switch_socket(direct, request, socket, inner);
 	}
 	if (reason) {
-		stand_in_free(stand_in);
+		inner_listener_free(inner);
 		service_update_ports(service);
 	}
 	return reason;
@@ -166,7 +165,7 @@ static enum b4ns_reason try_switch(struct direct *direct, const struct request *
 int on_bind(struct direct *direct, struct request *request)
 {
 	scoped_snapshot socket = { .fd = -1 };
-	struct stand_in *group;
+	struct inner_listener *group;
 	struct service *service;
 	enum b4ns_reason reason;
 	struct endpoint local;
@@ -199,16 +198,17 @@ int on_bind(struct direct *direct, struct request *request)
 	return reason ? ANSWER_CONTINUE : 0;
 }
 
-static struct stand_in *stand_in_again(struct direct *direct, const struct snapshot *socket)
+static struct inner_listener *inner_listener_again(struct direct *direct,
+						   const struct snapshot *socket)
 {
 	const struct endpoint *local = &socket->label.endpoint;
 	struct service *service = service_claim(direct->inbound, local->port, IPPROTO_TCP);
 	bool dual_stack = !ip_is_v4(&socket->local.ip) && ip_is_any(&socket->local.ip) &&
 			  socket_get(socket->fd, IPPROTO_IPV6, IPV6_V6ONLY) == 0;
 	struct host_listener *outers[2] = { 0 };
-	struct stand_in *stand_in;
+	struct inner_listener *inner;
 
-	if (!service || stand_in_new(direct, socket, local, &stand_in) < 0)
+	if (!service || inner_listener_new(direct, socket, local, &inner) < 0)
 		return NULL;
 	list_for_each(struct host_listener, outer, &service->host_listeners, link) {
 		const struct endpoint *host = &outer->port->host;
@@ -218,28 +218,28 @@ static struct stand_in *stand_in_again(struct direct *direct, const struct snaps
 			outers[!ip_is_v4(&host->ip)] = outer;
 	}
 	if (!outers[0] && !outers[1]) {
-		stand_in_free(stand_in);
+		inner_listener_free(inner);
 		return NULL;
 	}
-	borrow_ports(stand_in, service, outers);
-	return stand_in;
+	borrow_ports(inner, service, outers);
+	return inner;
 }
 
 static void resume_socket(void *userdata, int fd)
 {
 	struct direct *direct = userdata;
 	struct snapshot socket = { .fd = fd };
-	struct stand_in *stand_in;
+	struct inner_listener *inner;
 
 	/* Of the sockets that we name, only those of bind have a port and no peer. */
 	if (socket_label(direct->callers, fd).kind != LABEL_LOCAL ||
 	    snapshot_fill(direct->callers, &socket) < 0 || !socket.is_ours ||
 	    socket.label.endpoint.port == 0 || !snapshot_is_stream(&socket) || seal_device(fd))
 		return;
-	stand_in = clear_port(direct, &socket.label.endpoint) ?: stand_in_again(direct, &socket);
-	if (!stand_in)
+	inner = clear_port(direct, &socket.label.endpoint) ?: inner_listener_again(direct, &socket);
+	if (!inner)
 		return;
-	epoll_ctl(stand_in->witness, EPOLL_CTL_ADD, fd, &(struct epoll_event){ 0 });
+	epoll_ctl(inner->witness, EPOLL_CTL_ADD, fd, &(struct epoll_event){ 0 });
 	if (socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN) > 0)
 		direct_listen(direct, &socket);
 }

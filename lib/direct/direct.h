@@ -2,12 +2,12 @@
 #pragma once
 
 /*
- * Direct mode: at bind, a published TCP port's socket itself is replaced by a host socket. A stand-in
- * then holds the port in the container. It answers probes, and relays whoever has not been
- * redirected.
+ * Direct mode: at bind, a published TCP port's socket itself is replaced by a host socket. An inner
+ * listener of ours then holds the port in the container. It answers probes, and relays whoever has
+ * not been redirected.
  *
- * UDP stays relayed. A host socket would show its server the host's devices, and could not both answer
- * the container's own clients and stay away from the host's loopback.
+ * UDP stays relayed. A host socket would show its server the host's devices, and could not both
+ * answer the container's own clients and stay away from the host's loopback.
  */
 
 #include "accept/inbound.h"
@@ -23,7 +23,7 @@ struct direct {
 	struct inbound *inbound;
 	struct probe_table *probes;
 
-	struct list stand_ins;
+	struct list inner_listeners;
 	struct map by_host_port;
 
 	/* For direct/probe.c: what this container's own probes have found. */
@@ -33,7 +33,7 @@ struct direct {
 	struct timer sweep;
 };
 
-struct stand_in {
+struct inner_listener {
 	struct direct *direct;
 	struct list link;
 	struct map_link map_link;
@@ -55,7 +55,7 @@ void direct_clear(struct direct *direct);
 
 int on_bind(struct direct *direct, struct request *request);
 
-/* Makes the stand-ins anew for the sockets that a former supervisor has switched. */
+/* Makes the inner listeners anew for the sockets that a former supervisor has switched. */
 void direct_resume(struct direct *direct);
 
 /* Returns -ENOENT if @socket is not one that bind has switched, or else the error for listen(2). */
@@ -66,19 +66,19 @@ struct label direct_label(struct direct *direct, const struct snapshot *socket);
 
 void direct_forget_host_listener(struct direct *direct, struct host_listener *outer);
 
-/* In direct/stand_in.c. */
-int stand_in_new(struct direct *direct, const struct snapshot *socket, const struct endpoint *local,
-		 struct stand_in **ret);
-void stand_in_free(struct stand_in *stand_in);
+/* In direct/inner_listener.c. */
+int inner_listener_new(struct direct *direct, const struct snapshot *socket,
+		       const struct endpoint *local, struct inner_listener **ret);
+void inner_listener_free(struct inner_listener *inner);
 
 /* Whether the program still has its socket. */
-bool stand_in_is_needed(const struct stand_in *stand_in);
+bool inner_listener_is_needed(const struct inner_listener *inner);
 
-/* Takes a client from a listener of the stand-in's. On failure the stand-in may have been freed. */
-int stand_in_accept(struct stand_in *stand_in, int listener, struct endpoint *client);
+/* Takes a client from @inner's socket or a guard's. On failure @inner may have been freed. */
+int inner_listener_accept(struct inner_listener *inner, int listener, struct endpoint *client);
 
 /* Connects to the program's socket for @client, from the loopback or else the host's address. */
-int stand_in_dial(struct stand_in *stand_in, const struct ip *client, bool from_loopback);
+int inner_listener_dial(struct inner_listener *inner, const struct ip *client, bool from_loopback);
 
 /* Where on the host a client of @family finds a port that is bound to @host, past its guards. */
 bool direct_target(struct direct *direct, const struct endpoint *host, int family,

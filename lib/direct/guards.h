@@ -9,16 +9,16 @@
 
 #include "base/loop.h"
 
-struct stand_in;
+struct inner_listener;
 
 #define GUARDS 3
 
 struct guard {
-	struct stand_in *stand_in; /* NULL unless it listens */
+	struct inner_listener *inner; /* NULL unless it listens */
 	struct watch watch;
 	int fd;
 };
 
 /* Makes @fd, one of the program's sockets, listen behind the guards. */
-int guards_listen(struct stand_in *stand_in, int fd);
-void guards_close(struct stand_in *stand_in);
+int guards_listen(struct inner_listener *inner, int fd);
+void guards_close(struct inner_listener *inner);

@@ -1,6 +1,6 @@
 sources += files(
   'bind.c',
   'guards.c',
+  'inner_listener.c',
   'probe.c',
-  'stand_in.c',
 )

@@ -83,7 +83,7 @@ static bool has_door(struct direct *direct, const struct endpoint *to, bool loca
 }
 
 bool probe_arrived(struct direct *direct, const struct endpoint *from, const struct endpoint *to,
-		   const struct stand_in *stand_in)
+		   const struct inner_listener *inner)
 {
 	struct probe_table *table = direct->probes;
 	scoped_lock(&table->lock);
@@ -93,8 +93,8 @@ bool probe_arrived(struct direct *direct, const struct endpoint *from, const str
 		    verdict->local != (verdict->netns == direct->network->own->cookie))
 			continue;
 		list_remove(&verdict->under_way);
-		verdict->host = stand_in->host;
-		verdict->family = ip_family(stand_in->dual_stack ? &to->ip : &stand_in->host.ip);
+		verdict->host = inner->host;
+		verdict->family = ip_family(inner->dual_stack ? &to->ip : &inner->host.ip);
 		verdict->good_until = verdict->probed_at + VERDICT_LIFE;
 		return true;
 	}
@@ -117,7 +117,7 @@ static void start_probe(struct direct *direct, struct verdict *verdict)
 	end_probe(table, verdict);
 	verdict->wanted = false;
 	verdict->probe = network_socket(direct->network, direct->network->own, family);
-	/* The stand-in's thread must not see the connection before it can know its source. */
+	/* The inner listener's thread must not see the connection before it can know its source. */
 	pthread_mutex_lock(&table->lock);
 	verdict->probed_at = time_now();
 	if (socket_connect(verdict->probe, family, &verdict->to, 0) == 0 &&

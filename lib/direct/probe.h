@@ -2,9 +2,9 @@
 #pragma once
 
 /*
- * Who may skip a stand-in. A container is redirected to a direct port's host socket only while a
- * real connection from its namespace has lately reached that port's stand-in, through whatever
- * firewalls lie between. Until then it connects to the stand-in itself.
+ * Who may skip an inner listener. A container is redirected to a direct port's host socket only
+ * while a real connection from its namespace has lately reached that port's inner listener, through
+ * whatever firewalls lie between. Until then it connects to the inner listener itself.
  */
 
 #include <stdatomic.h>
@@ -13,11 +13,11 @@
 #include "base/list.h"
 
 struct direct;
-struct stand_in;
+struct inner_listener;
 
 struct probe_table {
 	pthread_mutex_t lock;
-	struct list doors; /* the ports that have a stand-in */
+	struct list doors; /* the ports that have an inner listener */
 	struct list under_way;
 	atomic_size_t n_doors;
 };
@@ -31,9 +31,9 @@ void probes_clear(struct direct *direct);
 struct door *probe_open_door(struct direct *direct, uint16_t port);
 void probe_close_door(struct probe_table *table, struct door *door);
 
-/* Returns true if a stand-in's client is a probe, which has thereby succeeded. */
+/* Returns true if an inner listener's client is a probe, which has thereby succeeded. */
 bool probe_arrived(struct direct *direct, const struct endpoint *from, const struct endpoint *to,
-		   const struct stand_in *stand_in);
+		   const struct inner_listener *inner);
 
 /*
  * Returns true, with the host's address and device, if a connection to @to may be redirected.

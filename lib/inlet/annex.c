@@ -12,7 +12,7 @@
 #include <sys/random.h>
 
 #include "base/socket.h"
-#include "inlet/entries.h"
+#include "inlet/routing.h"
 #include "net/netns.h"
 
 #define DEVICE_NAME "b4ns"

@@ -5,10 +5,7 @@
 
 #include "base/list.h"
 #include "base/map.h"
-#include "inlet/slots.h"
-
-/* The container's routes or rules do not admit a client. No system call gives this error. */
-#define KEPT_OUT (-EKEYREJECTED)
+#include "inlet/routing.h"
 
 /* Where our end of a connection is. */
 enum way {
@@ -66,14 +63,3 @@ void entries_release(struct entries *entries, struct claim *claim);
 
 /* Whether the container has banned the client by a route since. */
 bool claim_is_banned(const struct claim *claim);
-
-struct own_route {
-	uint32_t table;
-	struct ip to; /* one address, or the wildcard for all */
-	int device;
-	bool local;
-	const struct ip *gateway, *source;
-};
-
-/* @type is RTM_NEWROUTE or RTM_DELROUTE. */
-int own_route_put(const struct slot *slot, uint16_t type, const struct own_route *route);

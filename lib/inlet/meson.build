@@ -3,6 +3,7 @@ sources += files(
   'connect.c',
   'entries.c',
   'inlet.c',
+  'routing.c',
   'slots.c',
   'translations.c',
 )

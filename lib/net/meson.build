@@ -1,6 +1,7 @@
 sources += files(
   'answers.c',
   'arguments.c',
+  'attach.c',
   'decide.c',
   'devices.c',
   'diag.c',
@@ -12,6 +13,7 @@ sources += files(
   'nft/eval.c',
   'nft/expressions.c',
   'nft/match.c',
+  'nft/packet.c',
   'nft/program.c',
   'nft/ruleset.c',
   'nft/sets.c',

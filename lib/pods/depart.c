@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #include "base/socket.h"
+#include "connect/dial.h"
 #include "net/overlay.h"
 
 /*
@@ -44,8 +45,8 @@ static void departure_free(struct departure *departure)
 
 static bool caller_has_socket(const struct departure *departure)
 {
-	return !socket_was_closed(departure->departures->outbound->callers, &departure->request,
-				  socket_cookie(departure->socket.fd, SO_COOKIE));
+	return !snapshot_was_closed(departure->departures->outbound->callers, &departure->request,
+				    &departure->socket);
 }
 
 static void take_overlay(struct departure *departure, enum b4ns_reason reason)
@@ -65,26 +66,22 @@ static void give_up(struct departure *departure)
 	take_overlay(departure, B4NS_REASON_NODE_SILENT);
 }
 
-/* Our connect(2) has not reported its result, so the caller's does, and ignores its address. */
 static void hand_over(struct departure *departure)
 {
 	struct outbound *outbound = departure->departures->outbound;
 	struct snapshot *socket = &departure->socket;
-	struct label label = { LABEL_REDIRECT, socket->family, departure->to };
 	bool nonblocking = fcntl(socket->fd, F_GETFL) & O_NONBLOCK;
 	enum b4ns_reason reason = B4NS_REASON_RESOURCES;
 
-	departure->request.may_step_aside = true;
-	if (caller_has_socket(departure) &&
-	    name_socket(outbound->callers, departure->fd, socket->family, &label, NULL) == 0)
-		reason = swap_socket(outbound->callers, &departure->request, socket, departure->fd,
-				     true, SWAP_IF_UNSEEN);
+	if (caller_has_socket(departure))
+		reason = dial_swap_in(outbound->callers, &departure->request, socket, departure->fd,
+				      socket->family, &departure->to, SWAP_IF_UNSEEN);
 	if (reason) {
 		take_overlay(departure, reason);
 		return;
 	}
 	report_path(outbound->reporter, B4NS_PATH_OUT_REDIRECTED, reason, &departure->to);
-	request_resolve(&departure->request, nonblocking ? -EINPROGRESS : ANSWER_CONTINUE);
+	request_resolve(&departure->request, dial_answer(nonblocking));
 	departure_free(departure);
 }
 

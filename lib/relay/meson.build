@@ -1,4 +1,5 @@
 sources += files(
+  'pipes.c',
   'tcp.c',
   'thread.c',
   'udp.c',

@@ -13,13 +13,9 @@
 
 #define PAIRS_MAX 65536
 #define ROUNDS 8
-#define CHUNK (1 << 20)
 
 /* What is shorter is cheaper to copy than to splice. The smallest pipe holds it. */
 #define SMALL 4096
-
-/* Pipes count towards a limit for the whole user, so only the first few are large. */
-#define LARGE_PIPES 8
 
 /* How long what a container has written may take to leave once it has ended. */
 #define DRAIN_TIME (10 * SEC)
@@ -60,49 +56,15 @@ static struct side *other(struct side *side)
 	return &side->pair->sides[side == &side->pair->sides[OUTER]];
 }
 
-static bool borrow_pipe(struct relay_thread *thread, struct pipe *ret)
-{
-	int ends[2];
-
-	if (thread->n_idle_pipes > 0) {
-		*ret = thread->idle_pipes[--thread->n_idle_pipes];
-		return true;
-	}
-	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
-		return false;
-	if (thread->n_pipes++ < LARGE_PIPES)
-		fcntl(ends[0], F_SETPIPE_SZ, CHUNK);
-	*ret = (struct pipe){ ends[0], ends[1] };
-	return true;
-}
-
-static void close_pipe(struct relay_thread *thread, struct pipe *pipe)
-{
-	fd_drop(&pipe->out);
-	fd_drop(&pipe->in);
-	thread->n_pipes--;
-}
-
 static void return_pipe(struct side *side)
 {
 	struct relay_thread *thread = side->pair->thread;
 
 	if (side->pipe.out < 0)
 		return;
-	if (side->pending > 0 || thread->n_idle_pipes == IDLE_PIPES_MAX) {
-		close_pipe(thread, &side->pipe);
-	} else {
-		thread->idle_pipes[thread->n_idle_pipes++] = side->pipe;
-		relay_tidy_later(thread);
-	}
-	side->pipe = (struct pipe){ -1, -1 };
+	pipes_give_back(&thread->pipes, &side->pipe, side->pending == 0);
+	relay_tidy_later(thread);
 	side->pending = 0;
-}
-
-void tcp_tidy(struct relay_thread *thread)
-{
-	while (thread->n_idle_pipes > 0)
-		close_pipe(thread, &thread->idle_pipes[--thread->n_idle_pipes]);
 }
 
 static void pair_free(struct pair *pair, bool reset)
@@ -151,7 +113,7 @@ static void starve(struct side *side)
 static bool hold_pipe(struct side *side)
 {
 	side->starved = false;
-	if (side->pipe.out < 0 && !borrow_pipe(side->pair->thread, &side->pipe))
+	if (side->pipe.out < 0 && !pipes_borrow(&side->pair->thread->pipes, &side->pipe))
 		starve(side);
 	return !side->starved;
 }
@@ -202,7 +164,8 @@ static bool fill(struct side *from)
 
 	if (!hold_pipe(from))
 		return false;
-	r = checked(splice(from->fd, NULL, from->pipe.in, NULL, CHUNK, SPLICE_F_NONBLOCK));
+	r = checked(
+		splice(from->fd, NULL, from->pipe.in, NULL, LARGE_PIPE_SIZE, SPLICE_F_NONBLOCK));
 	if ((r == 0 || r == -EAGAIN) && from->urgent && sockatmark(from->fd) == 1)
 		r = pass_urgent(from);
 	from->pending = MAX(r, 0);
@@ -374,7 +337,7 @@ void tcp_clear(struct relay_thread *thread)
 	while (take_arriving(thread))
 		continue;
 	on_give_up(&thread->give_up);
-	tcp_tidy(thread);
+	pipes_tidy(&thread->pipes);
 	map_clear(&thread->names, NULL);
 }
 

@@ -13,7 +13,7 @@ static void on_tidy(struct timer *timer)
 {
 	struct relay_thread *thread = container_of(timer, struct relay_thread, tidy);
 
-	tcp_tidy(thread);
+	pipes_tidy(&thread->pipes);
 	udp_tidy(thread);
 }
 

@@ -7,9 +7,8 @@
 
 #include "base/loop.h"
 #include "base/map.h"
+#include "relay/pipes.h"
 #include "relay/relay.h"
-
-#define IDLE_PIPES_MAX 4
 
 struct relay_thread {
 	struct relay *relay;
@@ -24,10 +23,7 @@ struct relay_thread {
 	struct map names;
 
 	struct list pairs;
-	struct pipe {
-		int out, in;
-	} idle_pipes[IDLE_PIPES_MAX];
-	size_t n_idle_pipes, n_pipes;
+	struct pipes pipes;
 	struct timer retry, give_up, tidy;
 
 	struct map flows;
@@ -44,7 +40,6 @@ void relay_tidy_later(struct relay_thread *thread);
 
 void tcp_init(struct relay_thread *thread);
 void tcp_wake(struct relay_thread *thread);
-void tcp_tidy(struct relay_thread *thread);
 void tcp_clear(struct relay_thread *thread);
 
 void udp_init(struct relay_thread *thread);

@@ -6,12 +6,8 @@
 
 #include "net/nft/program.h"
 
-#include <linux/if_ether.h>
 #include <linux/netfilter.h>
-#include <linux/netfilter/nf_conntrack_common.h>
 #include <linux/netfilter_ipv4.h>
-#include <linux/rtnetlink.h>
-#include <netinet/tcp.h>
 
 #define DEPTH_MAX 16
 #define EFFORT_MAX 2000000
@@ -162,87 +158,6 @@ static struct state run_chain(struct walk *walk, uint64_t id, struct state state
 	return frame.returned;
 }
 
-/* ---- Packets ---- */
-
-enum leg {
-	LEG_FIRST,
-	LEG_REPLY,
-	LEG_LATER
-};
-
-/* With a NULL @data, it becomes unknown. */
-static void put(struct sighting *packet, size_t offset, size_t size, const void *data)
-{
-	if (data)
-		memcpy((char *)&packet->value + offset, data, size);
-	memset((char *)&packet->known + offset, data ? 0xff : 0, size);
-}
-
-static void put_end(struct sighting *packet, bool destination, const struct endpoint *end,
-		    bool is_local)
-{
-	size_t at = address_at(ip_is_v4(&end->ip), destination);
-	int type = is_local ? RTN_LOCAL : RTN_UNICAST;
-
-	put(packet, at, ip_size(&end->ip), ip_is_any(&end->ip) ? NULL : ip_data(&end->ip));
-	put(packet, PORT_AT(destination), 2, end->port ? &(uint16_t){ htons(end->port) } : NULL);
-	if (ip_is_any(&end->ip))
-		packet->stranger = (int)at;
-	packet->value.address_type[destination] = type;
-	packet->value.address_type_bit[destination] = 1U << type;
-}
-
-/* Below the IP layer the devices are other ones, so there they are not @known. */
-static void put_devices(struct sighting *packet, const struct device *in, const struct device *out,
-			bool known)
-{
-	static const struct device none;
-
-	in = in ?: &none;
-	out = out ?: &none;
-	put(packet, FIELD(in), known ? &in->index : NULL);
-	put(packet, FIELD(out), known ? &out->index : NULL);
-	put(packet, FIELD(in_name), known ? in->name : NULL);
-	put(packet, FIELD(out_name), known ? out->name : NULL);
-}
-
-static void describe(struct sighting *packet, const struct transit *transit, enum leg leg)
-{
-	bool v4 = ip_is_v4(&transit->to.ip), back = leg == LEG_REPLY;
-	uint8_t flags = leg == LEG_FIRST ? TH_SYN : TH_ACK;
-
-	*packet = (struct sighting){
-		.value = { .ethertype = htons(v4 ? ETH_P_IP : ETH_P_IPV6),
-			   .state = NF_CT_STATE_BIT(leg == LEG_FIRST ? IP_CT_NEW
-								     : IP_CT_ESTABLISHED),
-			   .family = v4 ? NFPROTO_IPV4 : NFPROTO_IPV6,
-			   .protocol = transit->protocol,
-			   .direction = back },
-		.stranger = -1,
-		.outside = ip_is_any(&transit->to.ip) ? transit->out : transit->in,
-		.routes = transit->routes,
-	};
-	memset(&packet->known, 0xff, offsetof(struct packet, mystery));
-	put(packet, FIELD(network), NULL);
-	put(packet, FIELD(transport), NULL);
-	packet->known.status = IPS_DST_NAT;
-	put(packet, offsetof(struct packet, network) + (v4 ? 9 : 6), 1, &packet->value.protocol);
-	if (v4) {
-		/* It is no fragment. */
-		packet->known.network[6] = 0x3f;
-		packet->known.network[7] = 0xff;
-	}
-	if (transit->protocol == IPPROTO_TCP)
-		put(packet, FIELD(transport[13]), &flags);
-	/* The reply that we follow may be the one that completes the handshake. */
-	if (back && !transit->established)
-		packet->known.transport[13] &= ~TH_SYN;
-	put_end(packet, back, &transit->from, !transit->in);
-	put_end(packet, !back, &transit->to, !transit->out);
-}
-
-/* ---- Hooks ---- */
-
 /* Whether the chain sees the packet at that hook of the IP layer, or just beneath it. */
 static enum match attends(const struct entrance *entrance, int family, int hook, bool forwarded)
 {
@@ -277,16 +192,17 @@ static struct state run_hook(struct walk *walk, int hook, enum leg leg, struct s
 
 		if (match == NO || (entrance->is_nat && leg != LEG_FIRST))
 			continue;
-		put_devices(&walk->packet, in, hook == NF_INET_PRE_ROUTING ? NULL : out,
-			    match == YES);
+		packet_put_devices(&walk->packet, in, hook == NF_INET_PRE_ROUTING ? NULL : out,
+				   match == YES);
 		/* A reply bears the address of the masquerade until NAT has undone that. */
 		if (leg == LEG_REPLY && state.masqueraded) {
 			bool hidden = hook == NF_INET_PRE_ROUTING &&
 				      (match == MAYBE || entrance->priority < NF_IP_PRI_NAT_DST);
 
-			put_end(&walk->packet, true,
-				hidden ? &(struct endpoint){ transit->disguise } : &transit->from,
-				hidden || !out);
+			packet_put_end(&walk->packet, true,
+				       hidden ? &(struct endpoint){ transit->disguise }
+					      : &transit->from,
+				       hidden || !out);
 		}
 		walk->accepted = match == MAYBE ? state : (struct state){ 0 };
 		returned = run_chain(walk, entrance->chain, state, 0);
@@ -305,7 +221,7 @@ static struct state run_leg(struct walk *walk, enum leg leg, struct state state)
 	bool arrives = leg == LEG_REPLY ? transit->out : transit->in;
 	bool leaves = leg == LEG_REPLY ? transit->in : transit->out;
 
-	describe(&walk->packet, transit, leg);
+	packet_describe(&walk->packet, transit, leg);
 	state.marks.packet = 0;
 	state.known.packet = UINT32_MAX;
 	state = run_hook(walk, arrives ? NF_INET_PRE_ROUTING : NF_INET_LOCAL_OUT, leg, state);

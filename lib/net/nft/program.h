@@ -185,7 +185,7 @@ void set_finish(struct set *set, bool has_intervals);
 struct set *ruleset_add_set(struct ruleset *ruleset, uint64_t id, size_t key_size);
 int set_add(struct set *set, const void *low, const void *high);
 
-/* ---- match.c: asking about a packet of which only some bits are known ---- */
+/* ---- packet.c and match.c: a packet of which only some bits are known ---- */
 
 enum match {
 	NO,
@@ -199,6 +199,19 @@ struct sighting {
 	const struct device *outside; /* the device that this address is behind */
 	const struct route_summary *routes;
 };
+
+enum leg {
+	LEG_FIRST,
+	LEG_REPLY,
+	LEG_LATER,
+};
+
+void packet_describe(struct sighting *packet, const struct transit *transit, enum leg leg);
+void packet_put_end(struct sighting *packet, bool destination, const struct endpoint *end,
+		    bool is_local);
+/* Below the IP layer the devices are other ones, so there they are not @known. */
+void packet_put_devices(struct sighting *packet, const struct device *in, const struct device *out,
+			bool known);
 
 /* An operand, as far as it is known. */
 struct reading {

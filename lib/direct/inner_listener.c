@@ -7,47 +7,47 @@
 
 void direct_init(struct direct *direct)
 {
-	list_init(&direct->stand_ins);
-	direct->by_host_port = MAP_OF(struct stand_in, map_link, host.port);
+	list_init(&direct->inner_listeners);
+	direct->by_host_port = MAP_OF(struct inner_listener, map_link, host.port);
 	probes_init(direct);
 }
 
 void direct_clear(struct direct *direct)
 {
-	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link)
-		stand_in_free(stand_in);
+	list_for_each(struct inner_listener, inner, &direct->inner_listeners, link)
+		inner_listener_free(inner);
 	map_clear(&direct->by_host_port, NULL);
 	probes_clear(direct);
 }
 
-bool stand_in_is_needed(const struct stand_in *stand_in)
+bool inner_listener_is_needed(const struct inner_listener *inner)
 {
 	char text[256];
 
-	return proc_read(text, sizeof(text), "thread-self/fdinfo/%d", stand_in->witness) < 0 ||
+	return proc_read(text, sizeof(text), "thread-self/fdinfo/%d", inner->witness) < 0 ||
 	       strstr(text, "tfd:");
 }
 
-void stand_in_free(struct stand_in *stand_in)
+void inner_listener_free(struct inner_listener *inner)
 {
-	struct direct *direct = stand_in->direct;
+	struct direct *direct = inner->direct;
 
-	if (stand_in->listening) {
-		map_remove(&direct->by_host_port, stand_in);
-		loop_remove(direct->loop, stand_in->fd);
+	if (inner->listening) {
+		map_remove(&direct->by_host_port, inner);
+		loop_remove(direct->loop, inner->fd);
 	}
-	probe_close_door(direct->probes, stand_in->door);
-	guards_close(stand_in);
-	for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++) {
-		struct host_listener *outer = stand_in->outers[i];
+	probe_close_door(direct->probes, inner->door);
+	guards_close(inner);
+	for (size_t i = 0; i < ARRAY_SIZE(inner->outers); i++) {
+		struct host_listener *outer = inner->outers[i];
 
 		if (outer && --outer->loans == 0)
 			socket_set(outer->port->fd, SOL_SOCKET, SO_REUSEADDR, 0);
 	}
-	list_remove(&stand_in->link);
-	fd_drop(&stand_in->fd);
-	fd_drop(&stand_in->witness);
-	free(stand_in);
+	list_remove(&inner->link);
+	fd_drop(&inner->fd);
+	fd_drop(&inner->witness);
+	free(inner);
 }
 
 /* The program keeps its host socket: there is no taking that back. */
@@ -55,10 +55,10 @@ void direct_forget_host_listener(struct direct *direct, struct host_listener *ou
 {
 	if (outer->loans == 0)
 		return;
-	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link)
-		for (size_t i = 0; i < ARRAY_SIZE(stand_in->outers); i++)
-			if (stand_in->outers[i] == outer)
-				stand_in->outers[i] = NULL;
+	list_for_each(struct inner_listener, inner, &direct->inner_listeners, link)
+		for (size_t i = 0; i < ARRAY_SIZE(inner->outers); i++)
+			if (inner->outers[i] == outer)
+				inner->outers[i] = NULL;
 }
 
 bool direct_target(struct direct *direct, const struct endpoint *host, int family,
@@ -75,15 +75,15 @@ bool direct_target(struct direct *direct, const struct endpoint *host, int famil
 	return address != NULL;
 }
 
-int stand_in_dial(struct stand_in *stand_in, const struct ip *client, bool from_loopback)
+int inner_listener_dial(struct inner_listener *inner, const struct ip *client, bool from_loopback)
 {
-	struct direct *direct = stand_in->direct;
-	int family = ip_family(stand_in->dual_stack ? client : &stand_in->host.ip), r;
+	struct direct *direct = inner->direct;
+	int family = ip_family(inner->dual_stack ? client : &inner->host.ip), r;
 	struct endpoint target;
 	scoped_fd fd = -1;
 
-	if (!direct_target(direct, &stand_in->host, family, &target) &&
-	    !(stand_in->dual_stack && direct_target(direct, &stand_in->host, AF_INET, &target)))
+	if (!direct_target(direct, &inner->host, family, &target) &&
+	    !(inner->dual_stack && direct_target(direct, &inner->host, AF_INET, &target)))
 		return -ENETUNREACH;
 	family = ip_family(&target.ip);
 	fd = checked(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -95,13 +95,13 @@ int stand_in_dial(struct stand_in *stand_in, const struct ip *client, bool from_
 	return r < 0 ? r : fd_take(&fd);
 }
 
-int stand_in_accept(struct stand_in *stand_in, int listener, struct endpoint *client)
+int inner_listener_accept(struct inner_listener *inner, int listener, struct endpoint *client)
 {
-	struct direct *direct = stand_in->direct;
+	struct direct *direct = inner->direct;
 	int fd;
 
-	if (!stand_in_is_needed(stand_in)) {
-		stand_in_free(stand_in);
+	if (!inner_listener_is_needed(inner)) {
+		inner_listener_free(inner);
 		inbound_recheck(direct->inbound);
 		return -ECONNREFUSED;
 	}
@@ -114,34 +114,34 @@ int stand_in_accept(struct stand_in *stand_in, int listener, struct endpoint *cl
 
 static void on_client(struct watch *watch, uint32_t events)
 {
-	struct stand_in *stand_in = container_of(watch, struct stand_in, watch);
-	struct direct *direct = stand_in->direct;
+	struct inner_listener *inner = container_of(watch, struct inner_listener, watch);
+	struct direct *direct = inner->direct;
 	struct endpoint client, local;
 	scoped_fd outer = -1;
-	int inner = stand_in_accept(stand_in, stand_in->fd, &client);
+	int accepted = inner_listener_accept(inner, inner->fd, &client);
 
-	if (inner < 0)
+	if (accepted < 0)
 		return;
-	if (socket_local(inner, &local) >= 0 && !probe_arrived(direct, &client, &local, stand_in)) {
-		outer = stand_in_dial(stand_in, &client.ip, ip_is_loopback(&client.ip));
+	if (socket_local(accepted, &local) >= 0 && !probe_arrived(direct, &client, &local, inner)) {
+		outer = inner_listener_dial(inner, &client.ip, ip_is_loopback(&client.ip));
 		/* Here it is the host's end that ends with the container. */
 		if (outer >= 0)
-			relay_add_tcp(direct->relay, &(struct relay_order){ &inner, &outer });
+			relay_add_tcp(direct->relay, &(struct relay_order){ &accepted, &outer });
 	}
-	socket_abort(&inner);
+	socket_abort(&accepted);
 }
 
-int stand_in_new(struct direct *direct, const struct snapshot *socket, const struct endpoint *local,
-		 struct stand_in **ret)
+int inner_listener_new(struct direct *direct, const struct snapshot *socket,
+		       const struct endpoint *local, struct inner_listener **ret)
 {
 	static const int copied[][2] = { { SOL_SOCKET, SO_REUSEADDR },
 					 { IPPROTO_IPV6, IPV6_V6ONLY } };
-	struct stand_in *stand_in = malloc(sizeof(*stand_in));
+	struct inner_listener *inner = malloc(sizeof(*inner));
 	int r;
 
-	if (!stand_in)
+	if (!inner)
 		return -ENOMEM;
-	*stand_in = (struct stand_in){
+	*inner = (struct inner_listener){
 		.direct = direct,
 		.watch.ready = on_client,
 		.fd = netns_socket(direct->network->own->netns, socket->family, SOCK_STREAM),
@@ -150,30 +150,30 @@ int stand_in_new(struct direct *direct, const struct snapshot *socket, const str
 		.shares_port = socket_get(socket->fd, SOL_SOCKET, SO_REUSEPORT) > 0,
 		.witness = checked(epoll_create1(EPOLL_CLOEXEC)),
 	};
-	list_append(&direct->stand_ins, &stand_in->link);
+	list_append(&direct->inner_listeners, &inner->link);
 	for (size_t i = 0; i < ARRAY_SIZE(copied); i++)
-		socket_set(stand_in->fd, copied[i][0], copied[i][1],
+		socket_set(inner->fd, copied[i][0], copied[i][1],
 			   socket_get(socket->fd, copied[i][0], copied[i][1]) > 0);
-	r = MIN(stand_in->fd, stand_in->witness);
-	r = r < 0 ? r : socket_bind(stand_in->fd, socket->family, local);
+	r = MIN(inner->fd, inner->witness);
+	r = r < 0 ? r : socket_bind(inner->fd, socket->family, local);
 	if (r < 0) {
-		stand_in_free(stand_in);
+		inner_listener_free(inner);
 		return r;
 	}
-	*ret = stand_in;
+	*ret = inner;
 	return 0;
 }
 
-static int start_listening(struct stand_in *stand_in)
+static int start_listening(struct inner_listener *inner)
 {
-	struct direct *direct = stand_in->direct;
-	int r = checked(listen(stand_in->fd, INT_MAX)) ?: map_add(&direct->by_host_port, stand_in);
+	struct direct *direct = inner->direct;
+	int r = checked(listen(inner->fd, INT_MAX)) ?: map_add(&direct->by_host_port, inner);
 
 	if (r < 0)
 		return r;
-	stand_in->listening = true;
-	stand_in->door = probe_open_door(direct, stand_in->local.port);
-	return loop_add(direct->loop, stand_in->fd, EPOLLIN, &stand_in->watch);
+	inner->listening = true;
+	inner->door = probe_open_door(direct, inner->local.port);
+	return loop_add(direct->loop, inner->fd, EPOLLIN, &inner->watch);
 }
 
 int direct_listen(struct direct *direct, const struct snapshot *socket)
@@ -182,30 +182,29 @@ int direct_listen(struct direct *direct, const struct snapshot *socket)
 	if (socket_label(direct->callers, socket->fd).kind != LABEL_LOCAL ||
 	    socket_get(socket->fd, SOL_SOCKET, SO_BINDTOIFINDEX))
 		return -ENOENT;
-	list_for_each(struct stand_in, stand_in, &direct->stand_ins, link) {
-		if (!endpoint_equal(&stand_in->host, &socket->local))
+	list_for_each(struct inner_listener, inner, &direct->inner_listeners, link) {
+		if (!endpoint_equal(&inner->host, &socket->local))
 			continue;
-		if (!stand_in->listening && start_listening(stand_in) < 0)
+		if (!inner->listening && start_listening(inner) < 0)
 			report(direct->reporter, LOG_WARNING,
-			       "port %u cannot be reached from inside", stand_in->local.port);
-		return guards_listen(stand_in, socket->fd);
+			       "port %u cannot be reached from inside", inner->local.port);
+		return guards_listen(inner, socket->fd);
 	}
 	return 0;
 }
 
 struct label direct_label(struct direct *direct, const struct snapshot *socket)
 {
-	const struct stand_in *stand_in = map_find(&direct->by_host_port, &socket->local.port);
+	const struct inner_listener *inner = map_find(&direct->by_host_port, &socket->local.port);
 	struct label label = { LABEL_NONE };
 	struct endpoint peer;
 	int family;
 
-	if (!stand_in ||
-	    socket_cookie(socket->fd, SO_NETNS_COOKIE) != direct->callers->host->cookie)
+	if (!inner || socket_cookie(socket->fd, SO_NETNS_COOKIE) != direct->callers->host->cookie)
 		return label;
 	label = (struct label){ LABEL_LOCAL,
 				socket->family,
-				{ socket->local.ip, stand_in->local.port } };
+				{ socket->local.ip, inner->local.port } };
 	if (ip_is_any(&socket->local.ip))
 		return label;
 	family = ip_family(&socket->local.ip);
