@@ -10,7 +10,7 @@
  * for the server's port leads to a table of ours, which has a route for each active client.
  *
   *	connect.c	makes a connection, from what inlet.c keeps in the container
- *	entries.c	those rules and routes
+ *	entries.c	which of those rules and routes are in use; routing.c writes them
  *	annex.c		a namespace of ours, from which packets arrive on the container's uplink
   *	translations.c	the ports to which the container's NAT leads
  *	slots.c		what is whose where several share a namespace, and what a crash has left

@@ -11,7 +11,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	scoped_string text = fuzz_string(data, size);
 	scoped_string report = NULL;
 	scoped_json parsed = NULL;
-	struct traced_socket *socket;
 	struct sockets sockets;
 	struct reader *reader;
 	size_t length;
@@ -23,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		reader_take(reader, strsep(&rest, "\n"));
 	reader_finish(reader);
 	reader_free(reader);
-	STAILQ_FOREACH(socket, &sockets.list, link)
+	list_for_each(struct traced_socket, socket, &sockets.list, link)
 		require(socket->holders == 0);
 
 	require(report_json(out, &sockets, 0) && fflush(out) == 0);

@@ -7,9 +7,9 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <time.h>
 
+#include "base/list.h"
 #include "registry.h"
 #include "table.h"
 
@@ -22,7 +22,7 @@
 struct resident {
 	struct b4ns_container *container;
 	struct ip addresses[2]; /* zeroes where it has none */
-	LIST_ENTRY(resident) link;
+	struct list link;
 };
 
 struct task {
@@ -42,7 +42,7 @@ struct member {
 	pthread_mutex_t lock; /* for what follows */
 	pthread_cond_t tried_cond;
 	bool tried; /* to load the first table */
-	LIST_HEAD(, resident) residents;
+	struct list residents;
 };
 
 /* Says when a task starts to fail and when it recovers, and nothing in between. */
@@ -116,16 +116,15 @@ static void *read_loop(void *userdata)
 
 static int share_residents(struct member *member)
 {
-	struct resident *resident;
 	struct ip *local;
 	size_t count = 0;
 
 	pthread_mutex_lock(&member->lock);
-	LIST_FOREACH(resident, &member->residents, link)
+	list_for_each(struct resident, resident, &member->residents, link)
 		count += ARRAY_SIZE(resident->addresses);
 	local = calloc(count + 1, sizeof(*local));
 	count = 0;
-	LIST_FOREACH(resident, &member->residents, link)
+	list_for_each(struct resident, resident, &member->residents, link)
 		for (size_t i = 0; local && i < ARRAY_SIZE(resident->addresses); i++)
 			local[count++] = resident->addresses[i];
 	pthread_mutex_unlock(&member->lock);
@@ -275,6 +274,7 @@ int member_start(const struct cluster_options *options, struct b4ns_ctx *ctx, b4
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.tried_cond = PTHREAD_COND_INITIALIZER,
 	};
+	list_init(&member->residents);
 	r = set_up(member, options, err);
 	if (r < 0) {
 		member_stop(member);
@@ -287,12 +287,10 @@ int member_start(const struct cluster_options *options, struct b4ns_ctx *ctx, b4
 
 static struct resident *find_resident(struct member *member, struct b4ns_container *container)
 {
-	struct resident *resident;
-
-	LIST_FOREACH(resident, &member->residents, link)
+	list_for_each(struct resident, resident, &member->residents, link)
 		if (resident->container == container)
-			break;
-	return resident;
+			return resident;
+	return NULL;
 }
 
 static struct ip container_address(struct b4ns_container *container, int family)
@@ -314,7 +312,7 @@ static void remember_resident(struct member *member, struct b4ns_container *cont
 	resident = find_resident(member, container);
 	if (!resident && (resident = malloc(sizeof(*resident)))) {
 		resident->container = container;
-		LIST_INSERT_HEAD(&member->residents, resident, link);
+		list_prepend(&member->residents, &resident->link);
 	}
 	if (resident) {
 		resident->addresses[0] = ipv4;
@@ -338,7 +336,7 @@ void member_forget(struct member *member, struct b4ns_container *container)
 	pthread_mutex_lock(&member->lock);
 	resident = find_resident(member, container);
 	if (resident)
-		LIST_REMOVE(resident, link);
+		list_remove(&resident->link);
 	pthread_mutex_unlock(&member->lock);
 	free(resident);
 }
@@ -359,10 +357,7 @@ void member_stop(struct member *member)
 	table_free(member->table);
 	store_close(&member->reader.store);
 	store_close(&member->writer.store);
-	for (struct resident *resident = LIST_FIRST(&member->residents), *next; resident;
-	     resident = next) {
-		next = LIST_NEXT(resident, link);
+	list_for_each(struct resident, resident, &member->residents, link)
 		free(resident);
-	}
 	free(member);
 }

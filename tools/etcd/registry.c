@@ -2,21 +2,22 @@
 #include "registry.h"
 
 #include <inttypes.h>
-#include <search.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/queue.h>
 #include <sys/random.h>
+
+#include "base/list.h"
+#include "base/map.h"
 
 /* Renewals are also how we notice a member that has hung. */
 #define RENEW_MS_MAX 3000
 
 /* One key.  A pod's has no port, and the registry's contact in place of a target. */
 struct claim {
-	struct endpoint dialled; /* first, for endpoint_compare() */
-	struct endpoint target;
+	struct map_link map_link;
+	struct endpoint dialled, target;
 	bool wanted, seen, synced;
-	TAILQ_ENTRY(claim) link;
+	struct list link;
 };
 
 struct registry {
@@ -31,8 +32,8 @@ struct registry {
 	bool joined; /* the lease and the node's key are there */
 	bool ever_granted, told_of_host_address;
 
-	void *tree; /* tsearch(3) */
-	TAILQ_HEAD(, claim) claims;
+	struct map by_dialled;
+	struct list claims;
 };
 
 struct registry *registry_new(struct store *store, const struct ip *node, unsigned int ttl,
@@ -48,7 +49,8 @@ struct registry *registry_new(struct store *store, const struct ip *node, unsign
 	if (!registry)
 		return NULL;
 	*registry = (struct registry){ store, notes, *node, ttl, (int64_t)(random >> 1 | 1) };
-	TAILQ_INIT(&registry->claims);
+	registry->by_dialled = MAP_OF(struct claim, map_link, dialled);
+	list_init(&registry->claims);
 	snprintf(registry->owner, sizeof(registry->owner), "%016" PRIx64, registry->lease);
 	layout_key(&(struct item){ ITEM_NODE }, registry->owner, registry->node_key);
 	return registry;
@@ -60,7 +62,7 @@ void registry_free(struct registry *registry)
 		return;
 	if (registry->ever_granted)
 		store_revoke(registry->store, registry->lease);
-	tdestroy(registry->tree, free);
+	map_clear(&registry->by_dialled, free);
 	free(registry);
 }
 
@@ -72,23 +74,23 @@ const char *registry_node_key(const struct registry *registry)
 static int want(struct registry *registry, const struct endpoint *dialled,
 		const struct endpoint *target)
 {
-	struct claim **found = tfind(dialled, &registry->tree, endpoint_compare);
-	struct claim *claim = found ? *found : calloc(1, sizeof(*claim));
+	struct claim *found = map_find(&registry->by_dialled, dialled);
+	struct claim *claim = found ?: calloc(1, sizeof(*claim));
 
 	if (!claim)
 		return -ENOMEM;
 	if (!found) {
 		claim->dialled = *dialled;
-		if (!tsearch(claim, &registry->tree, endpoint_compare)) {
+		if (map_add(&registry->by_dialled, claim) < 0) {
 			free(claim);
 			return -ENOMEM;
 		}
-		TAILQ_INSERT_TAIL(&registry->claims, claim, link);
+		list_append(&registry->claims, &claim->link);
 	}
 	/* Of several host ports for one container port, the first serves. */
 	if (claim->seen)
 		return 0;
-	if (!claim->wanted || endpoint_compare(&claim->target, target) != 0)
+	if (!claim->wanted || !endpoint_equal(&claim->target, target))
 		claim->synced = false;
 	claim->target = *target;
 	claim->wanted = claim->seen = true;
@@ -119,10 +121,9 @@ static int on_pod(void *userdata, const char *pod, const char *contact)
 /* A redirect to a pod's hostPort would lead around its node's rules. */
 static bool is_pod(const struct registry *registry, const struct ip *address)
 {
-	struct claim **found =
-		tfind(&(struct endpoint){ *address }, &registry->tree, endpoint_compare);
+	const struct claim *found = map_find(&registry->by_dialled, &(struct endpoint){ *address });
 
-	return found && (*found)->seen;
+	return found && found->seen;
 }
 
 static int on_port(void *userdata, const struct b4ns_port *port)
@@ -159,16 +160,15 @@ static int on_port(void *userdata, const struct b4ns_port *port)
 
 int registry_scan(struct registry *registry, struct b4ns_ctx *ctx)
 {
-	struct claim *claim;
 	int r;
 
-	TAILQ_FOREACH(claim, &registry->claims, link)
+	list_for_each(struct claim, claim, &registry->claims, link)
 		claim->seen = false;
 	r = b4ns_pods_foreach(ctx, on_pod, registry)
 		    ?: b4ns_publish_foreach(ctx, NULL, on_port, registry);
 	if (r < 0)
 		return r;
-	TAILQ_FOREACH(claim, &registry->claims, link)
+	list_for_each(struct claim, claim, &registry->claims, link)
 		if (!claim->seen)
 			claim->wanted = claim->synced = false;
 	return 0;
@@ -194,13 +194,12 @@ static int join(struct registry *registry, struct b4ns_error *err)
 	struct item item = { ITEM_NODE, .target.ip = registry->node };
 	char value[LAYOUT_VALUE_MAX];
 	struct pair pair = { registry->node_key, layout_value(&item, value) };
-	struct claim *claim;
 	int r = store_grant(registry->store, registry->lease, registry->ttl, err);
 
 	if (r < 0)
 		return r;
 	registry->ever_granted = true;
-	TAILQ_FOREACH(claim, &registry->claims, link)
+	list_for_each(struct claim, claim, &registry->claims, link)
 		claim->synced = false;
 	r = store_write(registry->store, &pair, 1, registry->lease, err);
 	registry->joined = r == 0;
@@ -216,7 +215,8 @@ static int write_batch(struct registry *registry, struct claim **cursor, struct 
 	size_t count = 0;
 	int r;
 
-	for (claim = *cursor; claim && count < STORE_BATCH_MAX; claim = TAILQ_NEXT(claim, link)) {
+	for (claim = *cursor; claim && count < STORE_BATCH_MAX;
+	     claim = list_after(&registry->claims, claim, link)) {
 		struct item item = { claim->dialled.port ? ITEM_PORT : ITEM_POD, claim->dialled,
 				     claim->target, registry->contact };
 
@@ -232,8 +232,8 @@ static int write_batch(struct registry *registry, struct claim **cursor, struct 
 		batch[i]->synced = true;
 		if (batch[i]->wanted)
 			continue;
-		TAILQ_REMOVE(&registry->claims, batch[i], link);
-		tdelete(batch[i], &registry->tree, endpoint_compare);
+		list_remove(&batch[i]->link);
+		map_remove(&registry->by_dialled, batch[i]);
 		free(batch[i]);
 	}
 	return r;
@@ -241,7 +241,7 @@ static int write_batch(struct registry *registry, struct claim **cursor, struct 
 
 static int write_all(struct registry *registry, struct b4ns_error *err)
 {
-	struct claim *cursor = TAILQ_FIRST(&registry->claims);
+	struct claim *cursor = list_first(&registry->claims, struct claim, link);
 	int r = registry->joined ? 0 : join(registry, err);
 
 	do

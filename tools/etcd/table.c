@@ -4,19 +4,20 @@
 #include <search.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/queue.h>
+
+#include "base/list.h"
+#include "base/map.h"
 
 #define RECORDS_MAX 1000000
 
-LIST_HEAD(record_list, record);
-
 /* An endpoint that containers dial, or that a service names as a backend; with no port, a pod. */
 struct place {
-	struct endpoint endpoint;  /* first, for endpoint_compare() */
-	struct record_list claims; /* the records that lead from here */
-	struct record_list users;  /* the service records that lead here */
-	SLIST_ENTRY(place) dirty_link;
-	bool dirty, installed, reserved;
+	struct map_link map_link;
+	struct endpoint endpoint;
+	struct list claims; /* the records that lead from here */
+	struct list users;  /* the service records that lead here */
+	struct list dirty_link;
+	bool installed, reserved;
 	bool container; /* a node has registered it, if only in the past */
 };
 
@@ -27,7 +28,7 @@ struct record {
 	int64_t created;
 	unsigned int generation;
 	struct place *from, *backend;
-	LIST_ENTRY(record) all_link, claim_link, user_link;
+	struct list all_link, claim_link, user_link;
 	char key_text[]; /* followed by a pod's contact */
 };
 
@@ -39,12 +40,13 @@ struct table {
 	struct ip *local; /* sorted */
 	size_t n_local;
 
-	void *records, *places; /* tsearch(3) trees */
+	void *records; /* a tree of tsearch(3), since keys differ in length */
+	struct map places;
 	size_t n_records;
-	struct record_list all;
-	struct record_list nodes; /* by claim_link */
+	struct list all;
+	struct list nodes; /* by claim_link */
 	unsigned int generation;
-	SLIST_HEAD(, place) dirty;
+	struct list dirty;
 	bool nodes_dirty;
 };
 
@@ -60,32 +62,31 @@ static int compare_addresses(const void *a, const void *b)
 
 static void mark_one(struct table *table, struct place *place)
 {
-	if (!place->dirty)
-		SLIST_INSERT_HEAD(&table->dirty, place, dirty_link);
-	place->dirty = true;
+	if (!list_linked(&place->dirty_link))
+		list_prepend(&table->dirty, &place->dirty_link);
 }
 
 static void mark_dirty(struct table *table, struct place *place)
 {
-	struct record *user;
-
 	mark_one(table, place);
-	LIST_FOREACH(user, &place->users, user_link)
+	list_for_each(struct record, user, &place->users, user_link)
 		mark_one(table, user->from);
 }
 
 /* A new place is dirty, so that the next flush frees it if nothing has come to use it. */
 static struct place *place_get(struct table *table, const struct endpoint *endpoint)
 {
-	struct place **found = tfind(endpoint, &table->places, endpoint_compare), *place;
+	struct place *place = map_find(&table->places, endpoint);
 
-	if (found)
-		return *found;
+	if (place)
+		return place;
 	place = calloc(1, sizeof(*place));
 	if (!place)
 		return NULL;
 	place->endpoint = *endpoint;
-	if (!tsearch(place, &table->places, endpoint_compare)) {
+	list_init(&place->claims);
+	list_init(&place->users);
+	if (map_add(&table->places, place) < 0) {
 		free(place);
 		return NULL;
 	}
@@ -104,10 +105,10 @@ static void record_remove(struct table *table, struct record *record)
 {
 	tdelete(record, &table->records, compare_keys);
 	table->n_records--;
-	LIST_REMOVE(record, all_link);
-	LIST_REMOVE(record, claim_link);
+	list_remove(&record->all_link);
+	list_remove(&record->claim_link);
 	if (record->backend) {
-		LIST_REMOVE(record, user_link);
+		list_remove(&record->user_link);
 		mark_one(table, record->backend);
 	}
 	if (record->from)
@@ -137,10 +138,10 @@ static int record_add(struct table *table, const struct pair *pair, const struct
 		return -ENOMEM;
 	}
 	table->n_records++;
-	LIST_INSERT_HEAD(&table->all, record, all_link);
-	LIST_INSERT_HEAD(from ? &from->claims : &table->nodes, record, claim_link);
+	list_prepend(&table->all, &record->all_link);
+	list_prepend(from ? &from->claims : &table->nodes, &record->claim_link);
 	if (backend)
-		LIST_INSERT_HEAD(&backend->users, record, user_link);
+		list_prepend(&backend->users, &record->user_link);
 	if (from) {
 		from->container |= item->kind == ITEM_PORT;
 		mark_dirty(table, from);
@@ -158,7 +159,7 @@ static int update(struct table *table, const struct pair *pair)
 	int r = pair->value ? layout_parse(pair->key, pair->value, &item, &err) : -ENOENT;
 
 	if (old && r == 0 && old->created == pair->created &&
-	    !endpoint_compare(&old->item.target, &item.target) &&
+	    endpoint_equal(&old->item.target, &item.target) &&
 	    strcmp(old->item.contact ?: "", item.contact ?: "") == 0) {
 		old->generation = table->generation;
 		return 0;
@@ -178,9 +179,9 @@ static int update(struct table *table, const struct pair *pair)
 /* When a container moves, its old entry lasts until that lease expires, so the newest counts. */
 static const struct record *newest_port(const struct place *place)
 {
-	const struct record *record, *newest = NULL;
+	const struct record *newest = NULL;
 
-	LIST_FOREACH(record, &place->claims, claim_link)
+	list_for_each(struct record, record, &place->claims, claim_link)
 		if (record->item.kind == ITEM_PORT &&
 		    (!newest || record->created > newest->created))
 			newest = record;
@@ -189,9 +190,7 @@ static const struct record *newest_port(const struct place *place)
 
 static void warn_of_rival(struct table *table, const struct record *winner)
 {
-	const struct record *record;
-
-	LIST_FOREACH(record, &winner->from->claims, claim_link) {
+	list_for_each(struct record, record, &winner->from->claims, claim_link) {
 		if (record->item.kind != ITEM_PORT ||
 		    ip_equal(&record->item.target.ip, &winner->item.target.ip))
 			continue;
@@ -232,9 +231,9 @@ static void add_target(struct targets *targets, const struct endpoint *endpoint)
  */
 static void collect_targets(struct table *table, const struct place *place, struct targets *targets)
 {
-	const struct record *record, *port;
+	const struct record *port;
 
-	LIST_FOREACH(record, &place->claims, claim_link) {
+	list_for_each(struct record, record, &place->claims, claim_link) {
 		if (!record->backend)
 			continue;
 		port = newest_port(record->backend);
@@ -279,11 +278,11 @@ static int install(struct table *table, struct place *place)
  */
 static int install_pod(struct table *table, const struct place *place)
 {
-	const struct record *record, *newest = LIST_FIRST(&place->claims);
+	const struct record *newest = list_first(&place->claims, struct record, claim_link);
 	struct b4ns_error err;
 	int r;
 
-	LIST_FOREACH(record, &place->claims, claim_link) {
+	list_for_each(struct record, record, &place->claims, claim_link) {
 		if (!ip_equal(&record->item.target.ip, &newest->item.target.ip)) {
 			newest = NULL;
 			break;
@@ -301,7 +300,6 @@ static int install_pod(struct table *table, const struct place *place)
 static int install_peers(struct table *table)
 {
 	scoped_string list = NULL;
-	const struct record *node;
 	struct b4ns_error err;
 	size_t size;
 	FILE *out = open_memstream(&list, &size);
@@ -310,7 +308,7 @@ static int install_peers(struct table *table)
 	if (!out)
 		return -ENOMEM;
 	fputs(ip_format(&table->node).text, out);
-	LIST_FOREACH(node, &table->nodes, claim_link)
+	list_for_each(struct record, node, &table->nodes, claim_link)
 		fprintf(out, ",%s", ip_format(&node->item.target.ip).text);
 	r = ferror(out);
 	if (fclose(out) != 0 || r || !list)
@@ -328,14 +326,13 @@ static int flush(struct table *table)
 {
 	struct place *place;
 
-	while ((place = SLIST_FIRST(&table->dirty))) {
+	while ((place = list_first(&table->dirty, struct place, dirty_link))) {
 		if (!place->reserved &&
 		    (place->endpoint.port ? install(table, place) : install_pod(table, place)) < 0)
 			return -ENOMEM;
-		SLIST_REMOVE_HEAD(&table->dirty, dirty_link);
-		place->dirty = false;
-		if (!place->reserved && LIST_EMPTY(&place->claims) && LIST_EMPTY(&place->users)) {
-			tdelete(place, &table->places, endpoint_compare);
+		list_remove(&place->dirty_link);
+		if (!place->reserved && list_empty(&place->claims) && list_empty(&place->users)) {
+			map_remove(&table->places, place);
 			free(place);
 		}
 	}
@@ -346,8 +343,13 @@ struct table *table_new(struct b4ns_ctx *ctx, const struct ip *node, struct note
 {
 	struct table *table = malloc(sizeof(*table));
 
-	if (table)
-		*table = (struct table){ PTHREAD_MUTEX_INITIALIZER, ctx, notes, *node };
+	if (!table)
+		return NULL;
+	*table = (struct table){ PTHREAD_MUTEX_INITIALIZER, ctx, notes, *node,
+				 .places = MAP_OF(struct place, map_link, endpoint) };
+	list_init(&table->all);
+	list_init(&table->nodes);
+	list_init(&table->dirty);
 	return table;
 }
 
@@ -356,7 +358,7 @@ void table_free(struct table *table)
 	if (!table)
 		return;
 	tdestroy(table->records, free);
-	tdestroy(table->places, free);
+	map_clear(&table->places, free);
 	free(table->local);
 	free(table);
 }
@@ -390,8 +392,7 @@ void table_sweep(struct table *table)
 {
 	scoped_lock(&table->lock);
 
-	for (struct record *record = LIST_FIRST(&table->all), *next; record; record = next) {
-		next = LIST_NEXT(record, all_link);
+	list_for_each(struct record, record, &table->all, all_link) {
 		if (record->generation != table->generation)
 			record_remove(table, record);
 	}
@@ -407,7 +408,6 @@ bool table_has(struct table *table, const char *key)
 void table_set_local(struct table *table, struct ip *local, size_t count)
 {
 	scoped_lock(&table->lock);
-	struct record *record;
 
 	qsort(local, count, sizeof(*local), compare_addresses);
 	if (count == table->n_local &&
@@ -418,7 +418,7 @@ void table_set_local(struct table *table, struct ip *local, size_t count)
 	free(table->local);
 	table->local = local;
 	table->n_local = count;
-	LIST_FOREACH(record, &table->all, all_link)
+	list_for_each(struct record, record, &table->all, all_link)
 		if (record->item.kind == ITEM_PORT &&
 		    is_local(table, record) == record->from->installed)
 			mark_one(table, record->from);

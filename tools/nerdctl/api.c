@@ -44,10 +44,8 @@ static unsigned int status_for(int error)
 static unsigned int on_list(const char *id, const struct body *body, struct json_object **reply,
 			    struct b4ns_error *err)
 {
-	struct served *served;
-
 	*reply = json_object_new_array();
-	TAILQ_FOREACH(served, &api.worker->containers, link)
+	list_for_each(struct served, served, &api.worker->containers, link)
 		if (served->has_socket && !json_push(*reply, bypass_describe(served)))
 			return status_for(-ENOMEM);
 	return *reply ? MHD_HTTP_OK : status_for(-ENOMEM);

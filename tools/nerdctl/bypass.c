@@ -46,30 +46,24 @@ static void remove_files(const struct served *served)
 
 void bypass_resume_all(struct worker *worker)
 {
-	struct served *served;
-
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (served->has_socket)
 			open_log(served, NULL);
 }
 
 void bypass_leave_all(struct worker *worker, bool for_good)
 {
-	struct served *served;
-
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (served->has_socket && for_good)
 			remove_files(served);
 }
 
 struct served *bypass_find(struct worker *worker, const char *id)
 {
-	struct served *served;
-
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (served->has_socket && !strcmp(served->id, id))
-			break;
-	return served;
+			return served;
+	return NULL;
 }
 
 static int open_intake(struct served *served, struct b4ns_error *err)

@@ -17,7 +17,7 @@
 struct connection {
 	struct watch watch;
 	struct json_socket *server;
-	TAILQ_ENTRY(connection) link;
+	struct list link;
 	int sock;
 	pid_t sender;
 	int fds[2];
@@ -54,7 +54,7 @@ static void connection_free(struct connection *c)
 {
 	struct json_socket *server = c->server;
 
-	TAILQ_REMOVE(&server->connections, c, link);
+	list_remove(&c->link);
 	server->n_connections--;
 	server->bytes -= c->room;
 	loop_drop(server->loop, &c->sock);
@@ -70,9 +70,8 @@ static void connection_free(struct connection *c)
 static void evict(struct json_socket *server, const struct connection *spare)
 {
 	struct connection *victim = NULL;
-	struct connection *c;
 
-	TAILQ_FOREACH(c, &server->connections, link)
+	list_for_each(struct connection, c, &server->connections, link)
 		if (c != spare && (!victim || c->room > victim->room))
 			victim = c;
 	if (!victim)
@@ -189,7 +188,7 @@ static void take_connection(struct json_socket *server, struct connection *c, in
 	c->watch.ready = on_readable;
 	c->server = server;
 	c->fds[0] = c->fds[1] = -1;
-	TAILQ_INSERT_TAIL(&server->connections, c, link);
+	list_append(&server->connections, &c->link);
 	server->n_connections++;
 	if (loop_add(server->loop, c->sock, EPOLLIN, &c->watch) < 0) {
 		c->paused = true;
@@ -226,13 +225,12 @@ void json_socket_adopt(struct json_socket *server, int *sock)
 static void on_retry(struct timer *timer)
 {
 	struct json_socket *server = container_of(timer, struct json_socket, retry);
-	struct connection *c;
 
 	if (server->listener >= 0 &&
 	    loop_set(server->loop, server->listener, EPOLLIN, &server->watch) < 0)
 		pause_watch(server, server->listener);
 	/* A connection is always writable, so this runs its callback whether or not more has come. */
-	TAILQ_FOREACH(c, &server->connections, link)
+	list_for_each(struct connection, c, &server->connections, link)
 		if (c->paused && loop_set(server->loop, c->sock, EPOLLIN | EPOLLOUT, &c->watch) < 0)
 			pause_watch(server, c->sock);
 }
@@ -243,7 +241,7 @@ void json_socket_open(struct json_socket *server, struct loop *loop, int fd)
 	server->listener = fd;
 	server->watch.ready = on_connection;
 	server->retry.expired = on_retry;
-	TAILQ_INIT(&server->connections);
+	list_init(&server->connections);
 	fcntl(fd, F_SETFL, O_NONBLOCK);
 	on_retry(&server->retry);
 }
@@ -252,10 +250,8 @@ void json_socket_close(struct json_socket *server)
 {
 	if (!server->loop)
 		return;
-	for (struct connection *c = TAILQ_FIRST(&server->connections), *next; c; c = next) {
-		next = TAILQ_NEXT(c, link);
+	list_for_each(struct connection, c, &server->connections, link)
 		connection_free(c);
-	}
 	timer_stop(&server->retry);
 	loop_remove(server->loop, server->listener);
 	server->loop = NULL;

@@ -3,8 +3,7 @@
 
 /* A Unix socket on which this user's processes each leave one JSON object, and up to two descriptors. */
 
-#include <sys/queue.h>
-
+#include "base/list.h"
 #include "base/loop.h"
 #include "jsonio.h"
 #include "log.h"
@@ -33,7 +32,7 @@ struct json_socket {
 	int listener;
 	struct watch watch;
 	struct timer retry;
-	TAILQ_HEAD(, connection) connections;
+	struct list connections;
 	unsigned int n_connections;
 	size_t bytes;
 	struct log_limit complaints;

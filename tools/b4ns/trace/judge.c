@@ -16,14 +16,14 @@ static const char stubborn_options[] =
 	"IPV6_RTHDR TCP_MD5SIG TCP_MD5SIG_EXT TCP_REPAIR TCP_SAVE_SYN";
 
 PRINTF(3, 4)
-static int add_flag(struct flag_list *flags, const char *reason, const char *format, ...)
+static int add_flag(struct list *flags, const char *reason, const char *format, ...)
 {
 	struct flag *flag;
 	va_list args;
 	int r;
 
-	STAILQ_FOREACH(flag, flags, link)
-		if (!strcmp(flag->reason, reason))
+	list_for_each(struct flag, known, flags, link)
+		if (!strcmp(known->reason, reason))
 			return 0;
 	flag = malloc(sizeof(*flag));
 	if (!flag)
@@ -36,7 +36,7 @@ static int add_flag(struct flag_list *flags, const char *reason, const char *for
 		free(flag);
 		return -ENOMEM;
 	}
-	STAILQ_INSERT_TAIL(flags, flag, link);
+	list_append(flags, &flag->link);
 	return 0;
 }
 
@@ -83,7 +83,6 @@ static int judge_option(struct traced_socket *socket, const struct call *call)
 
 static int judge_connect(struct traced_socket *socket, const struct call *call)
 {
-	const struct flag *hazard;
 	int r = 0;
 
 	if (socket->dialled)
@@ -103,7 +102,7 @@ static int judge_connect(struct traced_socket *socket, const struct call *call)
 			    ?: add_flag(&socket->flags, REASON(DUPLICATE),
 					"%u descriptors refer to it when it connects",
 					socket->holders);
-	STAILQ_FOREACH(hazard, &socket->hazards, link)
+	list_for_each(struct flag, hazard, &socket->hazards, link)
 		r = r ?: add_flag(&socket->flags, hazard->reason, "%s", hazard->detail);
 	return r;
 }
@@ -154,7 +153,7 @@ int judge_call(struct traced_socket *socket, const struct call *call, bool neste
 
 const char *judge_path(const struct traced_socket *socket)
 {
-	if (!STAILQ_EMPTY(&socket->flags))
+	if (!list_empty(&socket->flags))
 		return "slow";
 	if (is_inet(socket) && (socket->dialled || socket->listening || socket->listener))
 		return "fast";

@@ -2,7 +2,6 @@
 #include "reader.h"
 
 #include <limits.h>
-#include <search.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,41 +13,35 @@
 #define SUPERSEDED "+++ superseded by execve in pid "
 
 struct line {
-	STAILQ_ENTRY(line) link;
+	struct list link;
 	char text[];
 };
 
 struct task {
-	pid_t pid; /* first, as the key */
-	bool is_thread, queued;
+	struct map_link map_link;
+	pid_t pid;
+	bool is_thread;
 	struct thread thread; /* without files until we know whose child it is */
 	char *unfinished;
 
 	/* Lines wait here, as a child can be heard from before its parent's clone() returns. */
-	STAILQ_HEAD(, line) lines;
-	TAILQ_ENTRY(task) link;
-	STAILQ_ENTRY(task) ready_link;
+	struct list lines;
+	struct list link;
+	struct list ready_link;
 };
 
 struct reader {
 	struct sockets *sockets;
-	void *tree;
-	TAILQ_HEAD(, task) tasks;
-	STAILQ_HEAD(, task) ready; /* those whose lines can be taken now */
+	struct map by_pid;
+	struct list tasks;
+	struct list ready; /* those whose lines can be taken now */
 	pid_t first;
 	bool executed;
 };
 
-static int compare_pids(const void *a, const void *b)
-{
-	return *(const pid_t *)a - *(const pid_t *)b;
-}
-
 static struct task *task_find(struct reader *reader, pid_t pid)
 {
-	struct task **found = tfind(&pid, &reader->tree, compare_pids);
-
-	return found ? *found : NULL;
+	return map_find(&reader->by_pid, &pid);
 }
 
 static struct task *task_get(struct reader *reader, pid_t pid)
@@ -60,13 +53,13 @@ static struct task *task_get(struct reader *reader, pid_t pid)
 	task = calloc(1, sizeof(*task));
 	if (task)
 		task->pid = pid;
-	if (!task || !tsearch(task, &reader->tree, compare_pids)) {
+	if (!task || map_add(&reader->by_pid, task) < 0) {
 		free(task);
 		reader->sockets->incomplete = true;
 		return NULL;
 	}
-	STAILQ_INIT(&task->lines);
-	TAILQ_INSERT_TAIL(&reader->tasks, task, link);
+	list_init(&task->lines);
+	list_append(&reader->tasks, &task->link);
 	return task;
 }
 
@@ -74,10 +67,8 @@ static void task_free(void *pointer)
 {
 	struct task *task = pointer;
 
-	for (struct line *line = STAILQ_FIRST(&task->lines), *next; line; line = next) {
-		next = STAILQ_NEXT(line, link);
+	list_for_each(struct line, line, &task->lines, link)
 		free(line);
-	}
 	files_unref(task->thread.files);
 	free(task->unfinished);
 	free(task);
@@ -92,9 +83,8 @@ static pid_t parse_pid(const char *text)
 
 static void enqueue(struct reader *reader, struct task *task)
 {
-	if (!task->queued)
-		STAILQ_INSERT_TAIL(&reader->ready, task, ready_link);
-	task->queued = true;
+	if (!list_linked(&task->ready_link))
+		list_append(&reader->ready, &task->ready_link);
 }
 
 static void take_clone(struct reader *reader, struct task *parent, const struct call *call)
@@ -150,10 +140,10 @@ static void end_task(struct task *task)
 
 static void sweep(struct reader *reader, struct task *task)
 {
-	if (task->thread.files || !STAILQ_EMPTY(&task->lines))
+	if (task->thread.files || !list_empty(&task->lines))
 		return;
-	tdelete(task, &reader->tree, compare_pids);
-	TAILQ_REMOVE(&reader->tasks, task, link);
+	map_remove(&reader->by_pid, task);
+	list_remove(&task->link);
 	task_free(task);
 }
 
@@ -191,11 +181,10 @@ static void take_ready_lines(struct reader *reader)
 	struct task *task;
 	struct line *line;
 
-	while ((task = STAILQ_FIRST(&reader->ready))) {
-		STAILQ_REMOVE_HEAD(&reader->ready, ready_link);
-		task->queued = false;
-		while (task->thread.files && (line = STAILQ_FIRST(&task->lines))) {
-			STAILQ_REMOVE_HEAD(&task->lines, link);
+	while ((task = list_first(&reader->ready, struct task, ready_link))) {
+		list_remove(&task->ready_link);
+		while (task->thread.files && (line = list_first(&task->lines, struct line, link))) {
+			list_remove(&line->link);
 			take_text(reader, task, line->text);
 			free(line);
 		}
@@ -228,19 +217,17 @@ void reader_take(struct reader *reader, const char *text)
 		return;
 	}
 	memcpy(line->text, text, strlen(text) + 1);
-	STAILQ_INSERT_TAIL(&task->lines, line, link);
+	list_append(&task->lines, &line->link);
 	enqueue(reader, task);
 	take_ready_lines(reader);
 }
 
 static struct task *first_orphan(struct reader *reader)
 {
-	struct task *task;
-
-	TAILQ_FOREACH(task, &reader->tasks, link)
-		if (!STAILQ_EMPTY(&task->lines))
-			break;
-	return task;
+	list_for_each(struct task, task, &reader->tasks, link)
+		if (!list_empty(&task->lines))
+			return task;
+	return NULL;
 }
 
 /* A parent that is killed within clone() never names its child. */
@@ -260,13 +247,11 @@ bool reader_finish(struct reader *reader)
 
 bool reader_signal(struct reader *reader, int signal)
 {
-	struct task *task = task_find(reader, reader->first);
-
-	if (task) {
-		kill(task->pid, signal);
+	if (task_find(reader, reader->first)) {
+		kill(reader->first, signal);
 		return true;
 	}
-	TAILQ_FOREACH(task, &reader->tasks, link)
+	list_for_each(struct task, task, &reader->tasks, link)
 		if (task->thread.files && !task->is_thread)
 			kill(task->pid, signal);
 	return reader->first;
@@ -279,14 +264,15 @@ struct reader *reader_new(struct sockets *sockets)
 	if (!reader)
 		return NULL;
 	reader->sockets = sockets;
-	TAILQ_INIT(&reader->tasks);
-	STAILQ_INIT(&reader->ready);
+	reader->by_pid = MAP_OF(struct task, map_link, pid);
+	list_init(&reader->tasks);
+	list_init(&reader->ready);
 	return reader;
 }
 
 void reader_free(struct reader *reader)
 {
 	if (reader)
-		tdestroy(reader->tree, task_free);
+		map_clear(&reader->by_pid, task_free);
 	free(reader);
 }

@@ -23,11 +23,8 @@ static void print_heading(FILE *out, const struct traced_socket *socket)
 
 static void print_socket(FILE *out, const struct traced_socket *socket)
 {
-	const struct event *event;
-	const struct flag *flag;
-
 	print_heading(out, socket);
-	STAILQ_FOREACH(event, &socket->events, link) {
+	list_for_each(struct event, event, &socket->events, link) {
 		fprintf(out, "  %-13s [%d] %s(%s) = %s", class_name(event->kind), event->pid,
 			event->name, event->arguments, event->result);
 		if (event->times > 1)
@@ -36,7 +33,7 @@ static void print_socket(FILE *out, const struct traced_socket *socket)
 	}
 	if (socket->omitted)
 		fprintf(out, "  (%lu more calls are not listed)\n", socket->omitted);
-	STAILQ_FOREACH(flag, &socket->flags, link)
+	list_for_each(struct flag, flag, &socket->flags, link)
 		fprintf(out, "  => slow path (%s): %s\n", flag->reason, flag->detail);
 	if (!strcmp(judge_path(socket), "fast"))
 		fputs("  => fast: its calls let it be switched\n", out);
@@ -45,10 +42,9 @@ static void print_socket(FILE *out, const struct traced_socket *socket)
 
 void report_text(FILE *out, const struct sockets *sockets)
 {
-	const struct traced_socket *socket;
 	unsigned int fast = 0, slow = 0;
 
-	STAILQ_FOREACH(socket, &sockets->list, link) {
+	list_for_each(struct traced_socket, socket, &sockets->list, link) {
 		print_socket(out, socket);
 		fast += !strcmp(judge_path(socket), "fast");
 		slow += !strcmp(judge_path(socket), "slow");
@@ -71,9 +67,8 @@ static bool set_number(struct json_object *object, const char *key, uint64_t num
 static struct json_object *calls_json(const struct traced_socket *socket)
 {
 	scoped_json calls = json_object_new_array();
-	const struct event *event;
 
-	STAILQ_FOREACH(event, &socket->events, link) {
+	list_for_each(struct event, event, &socket->events, link) {
 		struct json_object *call = json_object_new_object();
 
 		if (!json_push(calls, call) || !set_text(call, "class", class_name(event->kind)) ||
@@ -90,9 +85,8 @@ static struct json_object *calls_json(const struct traced_socket *socket)
 static struct json_object *flags_json(const struct traced_socket *socket)
 {
 	scoped_json flags = json_object_new_array();
-	const struct flag *flag;
 
-	STAILQ_FOREACH(flag, &socket->flags, link) {
+	list_for_each(struct flag, flag, &socket->flags, link) {
 		struct json_object *object = json_object_new_object();
 
 		if (!json_push(flags, object) || !set_text(object, "reason", flag->reason) ||
@@ -136,10 +130,8 @@ static struct json_object *socket_json(const struct traced_socket *socket)
 /* One socket at a time, as the whole report would take ten times its own size as objects. */
 bool report_json(FILE *out, const struct sockets *sockets, int exit_status)
 {
-	const struct traced_socket *socket;
-
 	fprintf(out, "{\"exit_status\":%d,\"sockets\":[", exit_status);
-	STAILQ_FOREACH(socket, &sockets->list, link) {
+	list_for_each(struct traced_socket, socket, &sockets->list, link) {
 		scoped_json object = socket_json(socket);
 		const char *text = json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "sockets.h"
 
-#include <search.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,14 +12,13 @@
 
 void sockets_init(struct sockets *sockets)
 {
-	*sockets = (struct sockets){ 0 };
-	STAILQ_INIT(&sockets->list);
+	*sockets = (struct sockets){ MAP_OF(struct traced_socket, map_link, inode) };
+	list_init(&sockets->list);
 }
 
-static void free_flags(struct flag_list *flags)
+static void free_flags(struct list *flags)
 {
-	for (struct flag *flag = STAILQ_FIRST(flags), *next; flag; flag = next) {
-		next = STAILQ_NEXT(flag, link);
+	list_for_each(struct flag, flag, flags, link) {
 		free(flag->detail);
 		free(flag);
 	}
@@ -30,10 +28,8 @@ static void free_socket(void *pointer)
 {
 	struct traced_socket *socket = pointer;
 
-	for (struct event *event = STAILQ_FIRST(&socket->events), *next; event; event = next) {
-		next = STAILQ_NEXT(event, link);
+	list_for_each(struct event, event, &socket->events, link)
 		free(event);
-	}
 	free_flags(&socket->flags);
 	free_flags(&socket->hazards);
 	free(socket);
@@ -41,28 +37,28 @@ static void free_socket(void *pointer)
 
 void sockets_clear(struct sockets *sockets)
 {
-	tdestroy(sockets->tree, free_socket);
+	map_clear(&sockets->by_inode, free_socket);
 }
 
 struct traced_socket *sockets_get(struct sockets *sockets, uint64_t inode)
 {
-	struct traced_socket **found = tfind(&inode, &sockets->tree, compare_u64), *socket;
+	struct traced_socket *socket = map_find(&sockets->by_inode, &inode);
 
-	if (found)
-		return *found;
+	if (socket)
+		return socket;
 	socket = sockets->count < SOCKETS_MAX ? calloc(1, sizeof(*socket)) : NULL;
 	if (socket)
 		socket->inode = inode;
-	if (!socket || !tsearch(socket, &sockets->tree, compare_u64)) {
+	if (!socket || map_add(&sockets->by_inode, socket) < 0) {
 		free(socket);
 		sockets->incomplete = true;
 		return NULL;
 	}
 	socket->number = ++sockets->count;
-	STAILQ_INIT(&socket->events);
-	STAILQ_INIT(&socket->flags);
-	STAILQ_INIT(&socket->hazards);
-	STAILQ_INSERT_TAIL(&sockets->list, socket, link);
+	list_init(&socket->events);
+	list_init(&socket->flags);
+	list_init(&socket->hazards);
+	list_append(&sockets->list, &socket->link);
 	return socket;
 }
 
@@ -124,7 +120,7 @@ void sockets_record(struct sockets *sockets, struct traced_socket *socket, const
 		socket->last->times++;
 		free(event);
 	} else {
-		STAILQ_INSERT_TAIL(&socket->events, event, link);
+		list_append(&socket->events, &event->link);
 		socket->last = event;
 		socket->n_transfers += transfer;
 		sockets->n_events++;

@@ -3,12 +3,12 @@
 
 /* The sockets that a trace has shown, each with its history.  The kernel's inode tells them apart. */
 
-#include <sys/queue.h>
-
+#include "base/list.h"
+#include "base/map.h"
 #include "classes.h"
 
 struct event {
-	STAILQ_ENTRY(event) link;
+	struct list link;
 	pid_t pid;
 	enum call_class kind;
 	unsigned int times; /* a transfer that is repeated is listed once */
@@ -17,14 +17,15 @@ struct event {
 };
 
 struct flag {
-	STAILQ_ENTRY(flag) link;
+	struct list link;
 	const char *reason;
 	char *detail;
 };
 
 struct traced_socket {
-	uint64_t inode; /* first, as the key */
-	STAILQ_ENTRY(traced_socket) link;
+	struct map_link map_link;
+	uint64_t inode;
+	struct list link;
 	unsigned int number;					   /* from 1 */
 	struct traced_socket *listener;				   /* that it was accepted from */
 	char domain[WORD_MAX], type[WORD_MAX], protocol[WORD_MAX]; /* empty if it was inherited */
@@ -33,17 +34,17 @@ struct traced_socket {
 	bool listening, dialled, paired;
 	unsigned long last_call; /* the latest that is recorded */
 
-	STAILQ_HEAD(, event) events;
+	struct list events;
 	struct event *last;
 	unsigned long counts[CLASS_COUNT], omitted, n_transfers;
 
 	/* What keeps it on the slow path; and what will, if it goes on to connect. */
-	STAILQ_HEAD(flag_list, flag) flags, hazards;
+	struct list flags, hazards;
 };
 
 struct sockets {
-	void *tree;
-	STAILQ_HEAD(, traced_socket) list;
+	struct map by_inode;
+	struct list list;
 	unsigned int count;
 	unsigned long n_calls, n_events;
 	bool incomplete; /* a limit was reached, or memory ran out */

@@ -149,11 +149,9 @@ static int spawn(struct child *child)
 
 static void defer_all(struct store *store)
 {
-	struct stored *entry;
-
 	/* Clients are not to wait for a worker that may be long in coming. */
 	queue_clear(store);
-	TAILQ_FOREACH(entry, &store->entries, link)
+	list_for_each(struct stored, entry, &store->entries, link)
 		if (entry->saved.kind == SAVED_LISTENER && !entry->deferred)
 			queue_defer(entry);
 }

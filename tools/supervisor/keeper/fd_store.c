@@ -58,9 +58,7 @@ void fd_store_settle(struct store *store)
 
 void fd_store_start(struct store *store, int manager)
 {
-	struct stored *entry;
-
 	store->manager = manager;
-	TAILQ_FOREACH(entry, &store->entries, link)
+	list_for_each(struct stored, entry, &store->entries, link)
 		fd_store_add(entry);
 }

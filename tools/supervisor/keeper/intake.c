@@ -140,9 +140,7 @@ static int take_netns(struct store *store, const struct arrival *arrival, int de
 	if (!inode)
 		return fail(err, -EINVAL, "%s has no network namespace of its own",
 			    arrival->container.text);
-	TAILQ_FOREACH(entry, &store->entries, link)
-		if (entry->saved.kind == SAVED_NETNS && !strcmp(entry->saved.text, arrival->id))
-			break;
+	entry = join_by_name(store, arrival);
 	if (entry && entry->saved.detail >> 32 == inode) {
 		*owner = entry->saved.owner;
 		return 0;

@@ -15,10 +15,9 @@ static const struct stored *if_it_has_id(struct stored *listener, uint64_t id_ha
 struct stored *join_by_id(struct store *store, const struct arrival *arrival)
 {
 	pid_t pid = arrival->is_exec ? 0 : arrival->container.pid;
-	struct stored *entry;
+	const struct stored *newest = NULL;
 
-	TAILQ_FOREACH_REVERSE(entry, &store->entries, entries, link)
-	{
+	list_for_each(struct stored, entry, &store->entries, link) {
 		const struct stored *known =
 			entry->saved.kind == SAVED_LISTENER
 				? if_it_has_id(entry, arrival->container.detail)
@@ -26,17 +25,17 @@ struct stored *join_by_id(struct store *store, const struct arrival *arrival)
 
 		/* Two runtimes with different roots may each have a container by one name. */
 		if (known && (!pid || !known->saved.pid || pid == known->saved.pid))
-			return store_find(store, entry->saved.owner);
+			newest = entry;
 	}
-	return NULL;
+	return newest ? store_find(store, newest->saved.owner) : NULL;
 }
 
 struct stored *join_by_netns(struct store *store, const struct arrival *arrival, uint32_t inode)
 {
 	bool takes_any = !arrival->settings || arrival->kind == HANDOVER_NETNS;
-	struct stored *entry, *found = NULL;
+	struct stored *found = NULL;
 
-	TAILQ_FOREACH(entry, &store->entries, link) {
+	list_for_each(struct stored, entry, &store->entries, link) {
 		const struct saved_fd *saved = &entry->saved;
 
 		if ((saved->kind != SAVED_MEMBER && saved->kind != SAVED_NETNS) || !inode ||
@@ -49,4 +48,12 @@ struct stored *join_by_netns(struct store *store, const struct arrival *arrival,
 			found = entry;
 	}
 	return found;
+}
+
+struct stored *join_by_name(struct store *store, const struct arrival *arrival)
+{
+	list_for_each(struct stored, entry, &store->entries, link)
+		if (entry->saved.kind == SAVED_NETNS && !strcmp(entry->saved.text, arrival->id))
+			return entry;
+	return NULL;
 }

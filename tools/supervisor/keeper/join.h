@@ -14,3 +14,6 @@ struct stored *join_by_id(struct store *store, const struct arrival *arrival);
  * NULL.  One with settings of its own joins only a container that has the same.
  */
 struct stored *join_by_netns(struct store *store, const struct arrival *arrival, uint32_t inode);
+
+/* The namespace that has been given ports under this id, or NULL. */
+struct stored *join_by_name(struct store *store, const struct arrival *arrival);

@@ -313,10 +313,9 @@ static void explain_stop(struct keeper *keeper)
 {
 	const char *until = keeper->manager >= 0 ? "unless the service is being restarted, " : "";
 	struct store *store = &keeper->store;
-	struct stored *entry;
 
 	store_reap(store);
-	TAILQ_FOREACH(entry, &store->entries, link)
+	list_for_each(struct stored, entry, &store->entries, link)
 		if (entry->saved.kind == SAVED_CONTAINER &&
 		    store_find_listener(store, entry->saved.owner, NULL))
 			log_warning(

@@ -7,9 +7,8 @@
 
 void queue_add(struct stored *entry)
 {
-	if (!entry->queued)
-		TAILQ_INSERT_TAIL(&entry->store->queue, entry, queue_link);
-	entry->queued = true;
+	if (!list_linked(&entry->queue_link))
+		list_append(&entry->store->queue, &entry->queue_link);
 }
 
 void queue_add_client(struct store *store, uint64_t owner, int sock)
@@ -27,14 +26,12 @@ void queue_add_client(struct store *store, uint64_t owner, int sock)
 
 void queue_remove(struct stored *entry)
 {
-	if (entry->queued)
-		TAILQ_REMOVE(&entry->store->queue, entry, queue_link);
-	entry->queued = false;
+	list_remove(&entry->queue_link);
 }
 
 static void pop_queue(struct store *store)
 {
-	struct stored *entry = TAILQ_FIRST(&store->queue);
+	struct stored *entry = list_first(&store->queue, struct stored, queue_link);
 
 	queue_remove(entry);
 	if (entry->verb != VERB_END && entry->verb != VERB_ANSWER)
@@ -45,7 +42,7 @@ static void pop_queue(struct store *store)
 
 void queue_clear(struct store *store)
 {
-	while (!TAILQ_EMPTY(&store->queue))
+	while (!list_empty(&store->queue))
 		pop_queue(store);
 }
 
@@ -55,13 +52,12 @@ void queue_add_all(struct store *store, struct stored *start)
 		SAVED_ACTIVATED, SAVED_CONTAINER, SAVED_JOURNAL, SAVED_PORT,	 SAVED_LEFT_PORTS,
 		SAVED_SOCKET,	 SAVED_MEMBER,	  SAVED_NETNS,	 SAVED_LISTENER,
 	};
-	struct stored *entry;
 
 	queue_clear(store);
 	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
 		if (order[i] == SAVED_NETNS)
 			queue_add(start);
-		TAILQ_FOREACH(entry, &store->entries, link)
+		list_for_each(struct stored, entry, &store->entries, link)
 			if (entry->saved.kind == order[i])
 				queue_add(entry);
 	}
@@ -71,9 +67,9 @@ int queue_send(struct store *store, int sock)
 {
 	struct stored *entry;
 
-	if (!TAILQ_EMPTY(&store->queue))
+	if (!list_empty(&store->queue))
 		fd_store_settle(store);
-	while ((entry = TAILQ_FIRST(&store->queue))) {
+	while ((entry = list_first(&store->queue, struct stored, queue_link))) {
 		int r = message_send(sock, entry->verb, &entry->saved, entry->fd);
 
 		if (r < 0)
@@ -104,14 +100,13 @@ void queue_defer(struct stored *entry)
 static void on_retry(struct timer *timer)
 {
 	struct store *store = container_of(timer, struct store, retry);
-	struct stored *entry, *member;
 
-	TAILQ_FOREACH(entry, &store->entries, link) {
+	list_for_each(struct stored, entry, &store->entries, link) {
 		if (!entry->deferred)
 			continue;
 		/* The worker may have had no room for these either. */
 		queue_add(store_find(store, entry->saved.owner));
-		TAILQ_FOREACH(member, &store->entries, link)
+		list_for_each(struct stored, member, &store->entries, link)
 			if (member->saved.kind == SAVED_MEMBER &&
 			    member->saved.owner == entry->saved.owner)
 				queue_add(member);
@@ -121,6 +116,6 @@ static void on_retry(struct timer *timer)
 
 void queue_init(struct store *store)
 {
-	TAILQ_INIT(&store->queue);
+	list_init(&store->queue);
 	store->retry.expired = on_retry;
 }

@@ -2,7 +2,6 @@
 #include "store.h"
 
 #include <poll.h>
-#include <search.h>
 
 #include "base/socket.h"
 #include "fd_store.h"
@@ -11,9 +10,7 @@
 
 struct stored *store_find(struct store *store, uint64_t key)
 {
-	uint64_t **found = tfind(&key, &store->by_key, compare_u64);
-
-	return found ? container_of(*found, struct stored, saved.key) : NULL;
+	return map_find(&store->by_key, &key);
 }
 
 static bool holds_container(const struct stored *entry)
@@ -34,8 +31,8 @@ static void detach(struct stored *entry)
 	fd_store_remove(entry);
 	queue_remove(entry);
 	loop_drop(store->loop, &entry->fd);
-	tdelete(&entry->saved.key, &store->by_key, compare_u64);
-	TAILQ_REMOVE(&store->entries, entry, link);
+	map_remove(&store->by_key, entry);
+	list_remove(&entry->link);
 	store->n_containers -= entry->saved.kind == SAVED_CONTAINER;
 }
 
@@ -51,8 +48,7 @@ static void end_container(struct stored *container)
 	struct store *store = container->store;
 
 	detach(container);
-	for (struct stored *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
-		next = TAILQ_NEXT(entry, link);
+	list_for_each(struct stored, entry, &store->entries, link) {
 		if (entry->saved.owner == container->saved.owner) {
 			detach(entry);
 			free(entry);
@@ -64,19 +60,16 @@ static void end_container(struct stored *container)
 struct stored *store_find_listener(struct store *store, uint64_t owner,
 				   const struct saved_fd *member)
 {
-	struct stored *entry;
-
-	TAILQ_FOREACH(entry, &store->entries, link)
+	list_for_each(struct stored, entry, &store->entries, link)
 		if (entry->saved.kind == SAVED_LISTENER && entry->saved.owner == owner &&
 		    (!member || member_tag(&entry->saved) == member_tag(member)))
-			break;
-	return entry;
+			return entry;
+	return NULL;
 }
 
 static void after_listener(struct store *store, uint64_t owner)
 {
-	for (struct stored *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
-		next = TAILQ_NEXT(entry, link);
+	list_for_each(struct stored, entry, &store->entries, link) {
 		if (entry->saved.owner != owner)
 			continue;
 		if (entry->users && !store_find_listener(store, owner, NULL))
@@ -126,27 +119,27 @@ bool store_has_hung_up(const struct stored *listener)
 	return socket_poll(listener->fd, 0) & POLLHUP;
 }
 
+static struct stored *first_hung_up(struct store *store)
+{
+	list_for_each(struct stored, entry, &store->entries, link)
+		if (entry->hung_up)
+			return entry;
+	return NULL;
+}
+
 /* Dropping one entry can free others. */
 static void drop_hung_up(struct store *store)
 {
-	for (struct stored *entry = TAILQ_FIRST(&store->entries); entry;) {
-		if (entry->hung_up) {
-			store_drop(entry);
-			entry = TAILQ_FIRST(&store->entries);
-		} else {
-			entry = TAILQ_NEXT(entry, link);
-		}
-	}
+	for (struct stored *entry; (entry = first_hung_up(store));)
+		store_drop(entry);
 }
 
 void store_reap(struct store *store)
 {
-	struct stored *entry;
-
-	TAILQ_FOREACH(entry, &store->entries, link)
+	list_for_each(struct stored, entry, &store->entries, link)
 		entry->hung_up = entry->saved.kind == SAVED_LISTENER && store_has_hung_up(entry);
 	drop_hung_up(store);
-	TAILQ_FOREACH(entry, &store->entries, link)
+	list_for_each(struct stored, entry, &store->entries, link)
 		entry->hung_up = entry->users && netns_users_have_gone(entry->users);
 	drop_hung_up(store);
 }
@@ -173,6 +166,7 @@ struct stored *store_add(struct store *store, const struct saved_fd *saved, int 
 	struct stored *old = store_find(store, saved->key);
 	struct stored *entry = calloc(1, sizeof(*entry));
 	struct stored *container;
+	int r;
 
 	if (!entry)
 		return NULL;
@@ -181,18 +175,20 @@ struct stored *store_add(struct store *store, const struct saved_fd *saved, int 
 	*entry = (struct stored){
 		.saved = *saved, .fd = *fd, .watch.ready = on_listener, .store = store
 	};
-	if (!tsearch(&entry->saved.key, &store->by_key, compare_u64) || activate(entry) < 0) {
-		tdelete(&entry->saved.key, &store->by_key, compare_u64);
+	r = map_add(&store->by_key, entry);
+	if (r == 0 && (r = activate(entry)) < 0)
+		map_remove(&store->by_key, entry);
+	if (r < 0) {
 		free(entry);
 		return NULL;
 	}
 	*fd = -1;
 	/* Containers come before all other descriptors. */
 	if (saved->kind == SAVED_CONTAINER) {
-		TAILQ_INSERT_HEAD(&store->entries, entry, link);
+		list_prepend(&store->entries, &entry->link);
 		store->n_containers++;
 	} else {
-		TAILQ_INSERT_TAIL(&store->entries, entry, link);
+		list_append(&store->entries, &entry->link);
 	}
 	store->had_container |= saved->kind == SAVED_LISTENER;
 	container = store_find(store, saved->owner);
@@ -217,11 +213,8 @@ static bool is_stray(struct stored *entry)
 
 void store_tidy(struct store *store)
 {
-	struct stored *entry;
-	struct stored *next;
-
 	/* The service manager returns descriptors in no particular order. */
-	TAILQ_FOREACH(entry, &store->entries, link) {
+	list_for_each(struct stored, entry, &store->entries, link) {
 		struct stored *container = store_find(store, entry->saved.owner);
 
 		if (entry == container)
@@ -230,8 +223,7 @@ void store_tidy(struct store *store)
 			container->holds++;
 	}
 	/* Containers come first, so their descriptors are then stray too. */
-	for (entry = TAILQ_FIRST(&store->entries); entry; entry = next) {
-		next = TAILQ_NEXT(entry, link);
+	list_for_each(struct stored, entry, &store->entries, link) {
 		if (is_stray(entry)) {
 			detach(entry);
 			free(entry);
@@ -241,8 +233,11 @@ void store_tidy(struct store *store)
 
 void store_init(struct store *store, struct loop *loop)
 {
-	*store = (struct store){ .loop = loop, .manager = -1, .port_file.fd = -1 };
-	TAILQ_INIT(&store->entries);
+	*store = (struct store){ .loop = loop,
+				 .manager = -1,
+				 .port_file.fd = -1,
+				 .by_key = MAP_OF(struct stored, map_link, saved.key) };
+	list_init(&store->entries);
 	queue_init(store);
 }
 
@@ -251,9 +246,9 @@ void store_clear(struct store *store)
 	queue_clear(store);
 	store->manager = -1;
 	free(store->port_file.free_slots);
-	for (struct stored *entry = TAILQ_FIRST(&store->entries), *next; entry; entry = next) {
-		next = TAILQ_NEXT(entry, link);
+	list_for_each(struct stored, entry, &store->entries, link) {
 		detach(entry);
 		free(entry);
 	}
+	map_clear(&store->by_key, NULL);
 }

@@ -3,6 +3,7 @@
 
 /* The keeper's descriptors.  fd_store.c copies them to the service manager, and queue.c to the worker. */
 
+#include "base/map.h"
 #include "json_socket.h"
 #include "port_file.h"
 #include "settings.h"
@@ -24,22 +25,19 @@ struct stored {
 	unsigned int holds;	   /* a container's listeners, socket and namespaces */
 	struct netns_users *users; /* a namespace's */
 	enum verb verb;
-	bool queued;
 	bool in_fd_store; /* the service manager has a copy */
 	size_t slot;	  /* or else, unless 0, the port file has its label */
 	bool hung_up;
 	bool deferred; /* a listener whose calls the keeper lets through itself */
-	TAILQ_ENTRY(stored) link;
-	TAILQ_ENTRY(stored) queue_link;
+	struct map_link map_link;
+	struct list link, queue_link;
 };
-
-TAILQ_HEAD(entries, stored);
 
 struct store {
 	struct loop *loop;
-	struct entries entries;
-	struct entries queue;
-	void *by_key;
+	struct list entries;
+	struct list queue;
+	struct map by_key;
 	unsigned int n_containers;
 	bool had_container;
 	unsigned int n_messages;

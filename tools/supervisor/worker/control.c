@@ -19,16 +19,14 @@ struct request {
 
 static struct served *find_container(struct worker *worker, const char *id)
 {
-	struct served *served;
-
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (status_lists(served) &&
 		    member_find(served, member_key(served->owner, hash_text(id))))
 			return served;
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (status_lists(served) && !strcmp(served->id, id))
-			break;
-	return served;
+			return served;
+	return NULL;
 }
 
 static int on_status(struct request *request, struct b4ns_error *err)

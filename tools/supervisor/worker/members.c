@@ -26,12 +26,11 @@ struct member *member_of_listener(struct served *served, const struct saved_fd *
 struct served *members_find_name(struct worker *worker, const char *id)
 {
 	uint64_t id_hash = hash_text(id);
-	struct served *served;
 
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (served->container && member_find(served, netns_key(served->owner, id_hash)))
-			break;
-	return served;
+			return served;
+	return NULL;
 }
 
 bool members_have_name(const struct served *served)

@@ -11,12 +11,28 @@
 #define PART_MAX 128
 #define LEFT_MAX 64 /* that the status names */
 
+static struct served *served_of(struct worker *worker, const struct b4ns_container *container)
+{
+	list_for_each(struct served, served, &worker->containers, link)
+		if (served->container == container)
+			return served;
+	return NULL;
+}
+
+static struct served *find_holder(struct worker *worker, uint64_t holder)
+{
+	list_for_each(struct served, served, &worker->containers, link)
+		if ((served->owner & ~FLAG_BITS) == holder)
+			return served;
+	return NULL;
+}
+
 static int report_change(void *userdata, const struct b4ns_port *port)
 {
 	struct worker *worker = userdata;
 	struct saved_fd saved = { .kind = SAVED_PORT, .key = port->id, .detail = port->flags };
 	bool shared = port->flags & B4NS_PORT_SHARED;
-	struct served *served;
+	struct served *served = port->owner ? served_of(worker, port->owner) : NULL;
 
 	cluster_changed(worker->cluster, NULL);
 	if (port->flags & B4NS_PORT_REMOVED) {
@@ -24,9 +40,6 @@ static int report_change(void *userdata, const struct b4ns_port *port)
 		worker->dropped_port = true;
 		return 0;
 	}
-	TAILQ_FOREACH(served, &worker->containers, link)
-		if (port->owner && served->container == port->owner)
-			break;
 	if (served && shared)
 		saved.detail |= served->owner & ~FLAG_BITS;
 	else if (served)
@@ -60,9 +73,7 @@ void ports_restore(struct worker *worker, struct served *served, const struct sa
 	int r = -ENOENT;
 
 	if (holder)
-		TAILQ_FOREACH(served, &worker->containers, link)
-			if ((served->owner & ~FLAG_BITS) == holder)
-				break;
+		served = find_holder(worker, holder);
 	port.owner = served ? served->container : NULL;
 	if (port.owner || saved->owner == OWNER_SUPERVISOR)
 		r = b4ns_publish_restore(worker->ctx, &port, &err);

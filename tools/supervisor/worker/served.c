@@ -11,12 +11,10 @@
 
 struct served *served_find(struct worker *worker, uint64_t owner)
 {
-	struct served *served;
-
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (served->owner == owner)
-			break;
-	return served;
+			return served;
+	return NULL;
 }
 
 struct served *served_new(struct worker *worker, uint64_t owner, struct json_object *description)
@@ -33,7 +31,7 @@ struct served *served_new(struct worker *worker, uint64_t owner, struct json_obj
 	served->id = id;
 	served->description = json_object_get(description);
 	short_name(json_member_string(description, "name") ?: id, served->name);
-	TAILQ_INSERT_TAIL(&worker->containers, served, link);
+	list_append(&worker->containers, &served->link);
 	return served;
 }
 
@@ -153,7 +151,7 @@ static void served_close(struct served *served)
 
 static void served_free(struct served *served)
 {
-	TAILQ_REMOVE(&served->worker->containers, served, link);
+	list_remove(&served->link);
 	list_for_each(struct member, member, &served->members, link)
 		member_free(member, false);
 	json_object_put(served->description);
@@ -285,9 +283,7 @@ void served_end(struct served *served)
 
 void served_reap(struct worker *worker)
 {
-	for (struct served *served = TAILQ_FIRST(&worker->containers), *next; served;
-	     served = next) {
-		next = TAILQ_NEXT(served, link);
+	list_for_each(struct served, served, &worker->containers, link) {
 		if (!served->thread_done)
 			continue;
 		served_close(served);
@@ -298,14 +294,10 @@ void served_reap(struct worker *worker)
 
 void served_free_all(struct worker *worker)
 {
-	struct served *served;
-	struct served *next;
-
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (served->has_thread)
 			b4ns_container_stop(served->container);
-	for (served = TAILQ_FIRST(&worker->containers); served; served = next) {
-		next = TAILQ_NEXT(served, link);
+	list_for_each(struct served, served, &worker->containers, link) {
 		free_container(served);
 		served_free(served);
 	}

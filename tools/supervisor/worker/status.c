@@ -189,7 +189,6 @@ struct json_object *status_describe(struct worker *worker)
 {
 	scoped_json status = json_object_new_object();
 	struct json_object *containers = json_object_new_array();
-	struct served *served;
 
 	if (!json_set(status, "containers", containers) ||
 	    !json_set(status, "pid", json_object_new_int(worker->args->keeper)) ||
@@ -198,7 +197,7 @@ struct json_object *status_describe(struct worker *worker)
 	    !json_set(status, "version", json_object_new_string(b4ns_version())) ||
 	    !add_ports(status, "ports", worker, NULL))
 		return NULL;
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		if (status_lists(served) && !add_container(containers, served))
 			return NULL;
 	return json_object_get(status);
@@ -207,9 +206,8 @@ struct json_object *status_describe(struct worker *worker)
 struct json_object *status_list_names(struct worker *worker)
 {
 	scoped_json names = json_object_new_object();
-	struct served *served;
 
-	TAILQ_FOREACH(served, &worker->containers, link)
+	list_for_each(struct served, served, &worker->containers, link)
 		list_for_each(struct member, member, &served->members, link)
 			if (!member->description && served->container &&
 			    !add_ports(names, member->saved.text, worker, served))

@@ -195,16 +195,16 @@ int worker_main(const struct worker_args *args)
 	struct worker worker = {
 		.args = args,
 		.options = args->options,
-		.containers = TAILQ_HEAD_INITIALIZER(worker.containers),
 		.orders = { on_order },
 	};
 	struct b4ns_error err = { "out of memory" };
 
+	list_init(&worker.containers);
 	if (set_up(&worker, &err) < 0) {
 		log_error("%s", err.message);
 		worker.stopping = worker.failed = true;
 	}
-	while (!worker.stopping && !(worker.finishing && TAILQ_EMPTY(&worker.containers)))
+	while (!worker.stopping && !(worker.finishing && list_empty(&worker.containers)))
 		loop_step(&worker.loop, -1);
 
 	if (worker.has_front)

@@ -58,7 +58,7 @@ struct served {
 		refusal;   /* why the last to come was turned away; empty once that is told */
 	int log, follower; /* these take copies of its messages, unless negative */
 	struct watch follower_gone;
-	TAILQ_ENTRY(served) link;
+	struct list link;
 };
 
 struct worker {
@@ -67,7 +67,7 @@ struct worker {
 	struct loop loop;
 	struct b4ns_ctx *ctx;
 	struct cluster *_Atomic cluster;
-	TAILQ_HEAD(, served) containers;
+	struct list containers;
 	struct json_socket control;
 	struct watch orders;
 	bool dropped_port;
