@@ -122,13 +122,6 @@ struct endpoint endpoint_from_diag(const struct inet_diag_msg *socket, bool peer
 				  ntohs(peer ? id->idiag_dport : id->idiag_sport) };
 }
 
-int endpoint_compare(const void *a, const void *b)
-{
-	const struct endpoint *left = a, *right = b;
-
-	return memcmp(&left->ip, &right->ip, sizeof(left->ip)) ?: left->port - right->port;
-}
-
 socklen_t endpoint_to_socket(const struct endpoint *endpoint, int family, union socket_address *ret)
 {
 	memset(ret, 0, sizeof(*ret));

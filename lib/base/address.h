@@ -96,8 +96,6 @@ struct endpoint endpoint_from_sockaddr(const struct sockaddr *address);
 /* One end of a socket that sock_diag(7) has described. */
 struct inet_diag_msg;
 struct endpoint endpoint_from_diag(const struct inet_diag_msg *socket, bool peer);
-/* For qsort(3) and tsearch(3). */
-int endpoint_compare(const void *a, const void *b);
 
 /* With AF_INET6, an IPv4 endpoint comes out mapped. Returns the size. */
 socklen_t endpoint_to_socket(const struct endpoint *endpoint, int family,

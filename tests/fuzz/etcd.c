@@ -16,8 +16,8 @@ static void check_item(const struct pair *pair)
 		return;
 	require(layout_parse(layout_key(&item, "x", key), layout_value(&item, value), &again,
 			     NULL) == 0);
-	require(!endpoint_compare(&item.dialled, &again.dialled) &&
-		!endpoint_compare(&item.target, &again.target));
+	require(endpoint_equal(&item.dialled, &again.dialled) &&
+		endpoint_equal(&item.target, &again.target));
 	require(item.kind == ITEM_NODE || item.kind == ITEM_POD ||
 		b4ns_redirect_set(NULL, endpoint_format(&item.dialled).text, value, 0, NULL) == 0);
 }

@@ -154,7 +154,7 @@ test_port_that_cannot_be_had_is_left_to_the_forwarder() {
 	assert_contains "$(as-user client give pod "$netns" 8080:80,8081:81 2>&1 || true)" \
 		"EADDRINUSE: host port 8081"
 	assert_equal "$(given)" '{"pod":[]}'
-	assert_equal "$(as-user client offer pod "$netns" '8080:80, 8081:81/tcp,udp,80:80' |
+	assert_equal "$(as-user client offer pod "$netns" '8080:80, 8081:81/tcp,8081:81/udp,80:80' |
 		jq -c 'map(.spec)')" '["8081:81/tcp","80:80"]'
 	assert_equal "$(given)" '{"pod":[8080,8081]}'
 	replace_worker

@@ -27,27 +27,13 @@ pid_t child_spawn(const char *const *argv, const int fds[CHILD_FDS], bool detach
 		setsid();
 	else
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
-	for (int i = 0; i < CHILD_FDS; i++)
-		moved[i] =
-			fcntl(fds[i] < 0 ? open("/dev/null", O_RDWR) : fds[i], F_DUPFD, CHILD_FDS);
-	for (int i = 0; i < CHILD_FDS; i++)
-		if (dup2(moved[i], i) < 0)
-			_exit(126);
+	if (!arrange_descriptors(memcpy(moved, fds, sizeof(moved)), CHILD_FDS))
+		_exit(126);
 	/* Some versions of pasta do not start with this ignored. */
 	signal(SIGPIPE, SIG_DFL);
-	close_range(CHILD_FDS, ~0U, 0);
 	execvp(argv[0], (char **)argv);
 	dprintf(STDERR_FILENO, "%s\n", strerror(errno));
 	_exit(127);
-}
-
-int child_wait(pid_t pid)
-{
-	int status;
-
-	if (pid <= 0 || TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)) < 0)
-		return EXIT_FAILURE;
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
 void child_stop(pid_t pid)
@@ -58,24 +44,12 @@ void child_stop(pid_t pid)
 
 void child_detach(const int *kept, size_t count)
 {
-	int null = open("/dev/null", O_RDWR), last = STDERR_FILENO;
-
 	setsid();
 	closelog();
 	signal(SIGPIPE, SIG_IGN);
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
-		dup2(null, fd);
-	for (size_t i = 0; i < count; i++)
-		last = MAX(last, kept[i]);
-	close_range(last + 1, ~0U, 0);
-	for (int fd = STDERR_FILENO + 1; fd < last; fd++) {
-		size_t i = 0;
-
-		while (i < count && kept[i] != fd)
-			i++;
-		if (i == count)
-			close(fd);
-	}
+		point_to_null(fd);
+	close_all_but(kept, count);
 }
 
 int child_for_each(pid_t pid, proc_number_fn fn, void *userdata)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/proc.h"
+#include "process.h"
 #include "util.h"
 
 #define CHILD_FDS 5
@@ -11,9 +12,6 @@
  * when the caller ends, unless it is @detached.  Returns its process id, or -1.
  */
 pid_t child_spawn(const char *const *argv, const int fds[CHILD_FDS], bool detached);
-
-/* Reaps it, and returns its exit status as a shell would. */
-int child_wait(pid_t pid);
 
 /* Puts the last words of the program @name, which are in @fd, into @err.  Returns -ECHILD. */
 int child_failure(const char *name, int fd, struct b4ns_error *err);

@@ -12,7 +12,7 @@
 
 static bool print(struct json_object *object, const char *version)
 {
-	return json_set(object, "cniVersion", json_object_new_string(version)) &&
+	return json_set_string(object, "cniVersion", version) &&
 	       puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE)) >= 0 &&
 	       fflush(stdout) == 0;
 }
@@ -47,7 +47,7 @@ static enum cni_error give(const struct cni_request *request, int netns, struct 
 	int r;
 
 	if (cni_format_ports(request, &spec) < 0 ||
-	    !json_set(annotations, ANNOTATION ".pod", json_object_new_string("true")))
+	    !json_set_string(annotations, ANNOTATION ".pod", "true"))
 		return fail(err, CNI_TRY_AGAIN, "out of memory");
 	if (settings_parse(&settings, annotations, err) < 0)
 		return CNI_REFUSED;
@@ -103,21 +103,17 @@ static enum cni_error del(const struct cni_request *request, struct b4ns_error *
 	return CNI_OK;
 }
 
-static unsigned int number(struct json_object *object, const char *key)
-{
-	return json_object_get_int(json_member(object, key, json_type_int));
-}
-
 /* The supervisor lists ports in a row as one range. */
 static bool is_in_range(const struct cni_port *port, struct json_object *range)
 {
-	unsigned int step = port->host - number(range, "host_port");
+	unsigned int step = port->host - json_member_number(range, "host_port");
 	const char *protocol = json_member_string(range, "protocol") ?: "";
 	struct ip address;
 
-	return step < number(range, "count") &&
-	       port->container == number(range, "container_port") +
-					  (number(range, "container_count") > 1 ? step : 0) &&
+	return step < json_member_number(range, "count") &&
+	       port->container ==
+		       json_member_number(range, "container_port") +
+			       (json_member_number(range, "container_count") > 1 ? step : 0) &&
 	       strcmp(protocol, port->is_udp ? "udp" : "tcp") == 0 &&
 	       ip_parse(json_member_string(range, "host_address") ?: "", &address) &&
 	       (port->has_address ? ip_equal(&address, &port->address) : ip_is_any(&address));
@@ -192,8 +188,7 @@ int main(void)
 	if (code == CNI_OK)
 		return EXIT_SUCCESS;
 	error = json_object_new_object();
-	if (json_set(error, "code", json_object_new_int(code)) &&
-	    json_set(error, "msg", json_object_new_string(err.message)))
+	if (json_set_number(error, "code", code) && json_set_string(error, "msg", err.message))
 		print(error, request.version);
 	return EXIT_FAILURE;
 }

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/map.h"
+#include "port_list.h"
 
 #define PORTS_MAX 4096
 
@@ -200,14 +201,9 @@ int cni_format_ports(const struct cni_request *request, char **ret)
 	*ret = NULL;
 	for (size_t i = 0; i < request->n_ports; i++) {
 		const struct cni_port *port = &request->ports[i];
-		struct address_text host =
-			endpoint_format(&(struct endpoint){ port->address, port->host });
-		char spec[sizeof(host) + sizeof(":65535/tcp")];
 
-		snprintf(spec, sizeof(spec), "%s:%u/%s",
-			 port->has_address ? host.text : strrchr(host.text, ':') + 1,
-			 port->container, port->is_udp ? "udp" : "tcp");
-		if (comma_list_append(ret, spec) < 0)
+		if (port_list_append(ret, port->has_address ? &port->address : NULL, port->host,
+				     port->container, port->is_udp ? "udp" : "tcp") < 0)
 			return -ENOMEM;
 	}
 	return 0;

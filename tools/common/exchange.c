@@ -11,14 +11,14 @@
 struct json_object *exchange_command(const char *command, ...)
 {
 	scoped_json request = json_object_new_object();
-	bool whole = json_set(request, "command", json_object_new_string(command));
+	bool whole = json_set_string(request, "command", command);
 	va_list pairs;
 
 	va_start(pairs, command);
 	for (const char *key; (key = va_arg(pairs, const char *));) {
 		const char *text = va_arg(pairs, const char *);
 
-		whole &= !text || json_set(request, key, json_object_new_string(text));
+		whole &= json_set_string(request, key, text);
 	}
 	va_end(pairs);
 	return whole ? json_object_get(request) : NULL;
@@ -76,7 +76,7 @@ int exchange_await_reply(int sock, struct json_object **ret, struct b4ns_error *
 	if (r < 0)
 		return r;
 	if (json_member_string(reply, "error")) {
-		r = json_object_get_int(json_object_object_get(reply, "errno"));
+		r = json_member_number(reply, "errno");
 		return fail(err, r > 0 ? -r : -EINVAL, "%s", json_member_string(reply, "error"));
 	}
 	*ret = json_object_get(reply);

@@ -124,6 +124,11 @@ const char *json_member_string(struct json_object *object, const char *key)
 	return json_text(json_member(object, key, json_type_string));
 }
 
+long long json_member_number(struct json_object *object, const char *key)
+{
+	return json_object_get_int64(json_object_object_get(object, key));
+}
+
 size_t array_length(struct json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
@@ -162,4 +167,19 @@ bool json_push(struct json_object *array, struct json_object *value)
 		return true;
 	json_object_put(value);
 	return false;
+}
+
+bool json_set_string(struct json_object *object, const char *key, const char *text)
+{
+	return !text || json_set(object, key, json_object_new_string(text));
+}
+
+bool json_set_number(struct json_object *object, const char *key, long long number)
+{
+	return json_set(object, key, json_object_new_int64(number));
+}
+
+bool json_set_boolean(struct json_object *object, const char *key, bool value)
+{
+	return json_set(object, key, json_object_new_boolean(value));
 }

@@ -31,6 +31,9 @@ int json_to_memfd(struct json_object *object);
 struct json_object *json_member(struct json_object *object, const char *key, enum json_type type);
 const char *json_member_string(struct json_object *object, const char *key);
 
+/* A member as a number: true is 1, a string is read for its digits, and a missing one is 0. */
+long long json_member_number(struct json_object *object, const char *key);
+
 /* The text of a string, or NULL if @value is no string or holds a NUL. */
 const char *json_text(struct json_object *value);
 
@@ -53,3 +56,8 @@ bool json_has_string(struct json_object *array, const char *string);
  */
 bool json_set(struct json_object *object, const char *key, struct json_object *value);
 bool json_push(struct json_object *array, struct json_object *value);
+
+/* The same for plain values. With a @text of NULL, nothing is added, and that counts as working. */
+bool json_set_string(struct json_object *object, const char *key, const char *text);
+bool json_set_number(struct json_object *object, const char *key, long long number);
+bool json_set_boolean(struct json_object *object, const char *key, bool value);

@@ -7,12 +7,11 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "base/proc.h"
 #include "paths.h"
+#include "process.h"
 
-#define READY_FD 3
 #define PATIENCE_MS 20000
 #define LOG_SIZE_MAX (1 << 20)
 #define IDLE_EXIT "--idle-exit=60"
@@ -22,17 +21,11 @@ static _Noreturn void execute(const char *const *argv, const char *runtime_dir, 
 {
 	char variable[PATH_MAX + sizeof("XDG_RUNTIME_DIR=")];
 	sigset_t none;
-	int null;
 
 	snprintf(variable, sizeof(variable), "XDG_RUNTIME_DIR=%s", runtime_dir);
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
-	ready = fcntl(ready, F_DUPFD, READY_FD + 1);
-	null = open("/dev/null", O_RDWR);
-	for (int fd = 0; fd <= READY_FD; fd++)
-		dup2(fd == READY_FD && ready >= 0 ? ready : null, fd);
-	close_range(READY_FD + 1, ~0U, 0);
-	if (chdir("/") == 0)
+	if (arrange_descriptors((int[]){ -1, -1, -1, ready }, 4) && chdir("/") == 0)
 		execvpe(argv[0], (char **)argv, (char *[]){ variable, NULL });
 	_exit(127);
 }
@@ -40,15 +33,12 @@ static _Noreturn void execute(const char *const *argv, const char *runtime_dir, 
 static bool succeeds(const char *const *argv, const char *runtime_dir)
 {
 	pid_t pid = fork();
-	int status = 1;
 
 	if (pid == 0) {
 		alarm(PATIENCE_MS / 1000);
 		execute(argv, runtime_dir, -1);
 	}
-	if (pid > 0)
-		TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-	return status == 0;
+	return child_wait(pid) == EXIT_SUCCESS;
 }
 
 /* systemd looks for units in few prefixes, so there may be none.  The properties are the unit's. */
@@ -130,8 +120,7 @@ static int start_daemon(const char *path, bool is_private, const char *runtime_d
 	if (pid == 0)
 		execute(argv, runtime_dir, ends[1]);
 	close(ends[1]);
-	if (pid > 0)
-		TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	child_wait(pid);
 	ready.fd = ends[0];
 	TEMP_FAILURE_RETRY(poll(&ready, 1, PATIENCE_MS));
 	close(ends[0]);

@@ -6,6 +6,8 @@ tools_common = static_library(
   'launch.c',
   'log.c',
   'paths.c',
+  'port_list.c',
+  'process.c',
   'settings.c',
   'startup.c',
   'supervisor.c',

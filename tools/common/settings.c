@@ -26,20 +26,24 @@ int settings_copy(struct settings *to, const struct settings *from)
 	return 0;
 }
 
-static char *trimmed_copy(const char *text)
-{
-	size_t length;
-
-	text += strspn(text, BLANKS);
-	length = strlen(text);
-	while (length && strchr(BLANKS, text[length - 1]))
-		length--;
-	return strndup(text, length);
-}
-
-bool settings_claims_key(const char *key)
+static bool claims_key(const char *key)
 {
 	return !strncasecmp(key + strspn(key, BLANKS), ANNOTATION, strlen(ANNOTATION));
+}
+
+struct json_object *settings_select(struct json_object *annotations)
+{
+	scoped_json ours = json_object_new_object();
+
+	if (!json_object_is_type(annotations, json_type_object))
+		return json_object_get(ours);
+	json_object_object_foreach(annotations, key, value) {
+		/* A null would pass for a failed allocation, so another value that is no string stands for it. */
+		if (claims_key(key) &&
+		    !json_set(ours, key, value ? json_object_get(value) : json_object_new_int(0)))
+			return NULL;
+	}
+	return json_object_get(ours);
 }
 
 static int set_enabled(struct settings *settings, const char *value, unsigned int flag,
@@ -109,16 +113,19 @@ static int blame(struct b4ns_error *err, int code, const char *key, const struct
 int settings_set(struct settings *settings, const char *key, const char *value,
 		 struct b4ns_error *err)
 {
-	scoped_string name = NULL;
-	scoped_string text = NULL;
+	scoped_string key_copy = NULL;
+	scoped_string value_copy = NULL;
+	const char *name, *text;
 	struct b4ns_error cause = { "it has no value" };
 
-	if (!settings_claims_key(key))
+	if (!claims_key(key))
 		return 0;
-	name = trimmed_copy(key);
-	text = trimmed_copy(value);
-	if (!name || !text)
+	key_copy = strdup(key);
+	value_copy = strdup(value);
+	if (!key_copy || !value_copy)
 		return blame(err, -ENOMEM, key, &cause);
+	name = text_trim(key_copy);
+	text = text_trim(value_copy);
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
 		int r;
 
@@ -148,7 +155,7 @@ int settings_parse(struct settings *settings, struct json_object *annotations,
 		const char *text = json_text(value);
 		int r;
 
-		if (!text && settings_claims_key(key))
+		if (!text && claims_key(key))
 			return fail(err, -EINVAL, "annotation %.80s: its value is no string", key);
 		r = text ? settings_set(settings, key, text, err) : 0;
 		if (r < 0)

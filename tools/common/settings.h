@@ -23,8 +23,8 @@ void settings_clear(struct settings *settings);
 
 int settings_copy(struct settings *to, const struct settings *from);
 
-/* Whether @key starts as ours do. */
-bool settings_claims_key(const char *key);
+/* Unlike the rest: a new object with those @annotations that start as ours do, or NULL. */
+struct json_object *settings_select(struct json_object *annotations);
 
 /*
  * Takes one annotation, and passes over those of other programs.  Ports and subnets add to what

@@ -65,7 +65,7 @@ static int greet(const char *path, struct supervisor *ret, struct b4ns_error *er
 	scoped_json greeting = NULL;
 	int r = ask_worker(path, NULL, &greeting, err);
 
-	ret->adds_ports = json_object_get_boolean(json_object_object_get(greeting, "adds_ports"));
+	ret->adds_ports = json_member_number(greeting, "adds_ports");
 	if (r == 0)
 		snprintf(ret->path, sizeof(ret->path), "%s", path);
 	return r == -ECONNREFUSED ? -ENOENT : r;
@@ -132,13 +132,10 @@ static struct json_object *describe(const char *command, const struct client_con
 	scoped_json message = exchange_command(command, "metadata", metadata, NULL);
 	struct json_object *state = json_object_new_object();
 
-	if (!json_set(message, "state", state) ||
-	    !json_set(state, "id", json_object_new_string(container->id)) ||
-	    !json_set(state, "status",
-		      json_object_new_string(container->is_exec ? "running" : "creating")) ||
-	    !json_set(state, "pid", json_object_new_int(container->pid)) ||
-	    (container->name &&
-	     !json_set(state, "name", json_object_new_string(container->name))) ||
+	if (!json_set(message, "state", state) || !json_set_string(state, "id", container->id) ||
+	    !json_set_string(state, "status", container->is_exec ? "running" : "creating") ||
+	    !json_set_number(state, "pid", container->pid) ||
+	    !json_set_string(state, "name", container->name) ||
 	    !add_annotations(state, container->annotations))
 		return NULL;
 	return json_object_get(message);
@@ -184,7 +181,7 @@ int supervisor_give_ports(const struct supervisor *supervisor,
 	if (netns < 0)
 		return fail(err, netns, "cannot open the container's network namespace: %s",
 			    strerror(-netns));
-	if (!json_set(request, "partly", json_object_new_boolean(left != NULL)))
+	if (!json_set_boolean(request, "partly", left != NULL))
 		return fail(err, -ENOMEM, "out of memory");
 	r = ask(supervisor->path, message, netns, request, &reply, err);
 	if (r == 0 && left)

@@ -61,8 +61,8 @@ int supervisor_hand_over(const struct supervisor *supervisor,
  * Ports that it has already are no error.  The id, of at most PORTS_ID_MAX plain characters, names
  * the namespace from then on; if it named another, that one's ports are taken back first.
  *
- * With @left NULL, it gets all of the ports or none.  Otherwise each comma-separated part stands
- * alone, and the caller owns *@left: [{"spec": PART, "reason": TEXT}] for those that the supervisor
+ * With @left NULL, it gets all of the ports or none.  Otherwise each comma-separated part is a spec
+ * of its own, and the caller owns *@left: [{"spec": PART, "reason": TEXT}] for those that the supervisor
  * cannot take.  They are for the engine's forwarder, and "b4ns status" names them.  A caller
  * whose forwarder holds them already gives the @cause of that, which replaces each reason.
  */

@@ -10,7 +10,7 @@
 #define SUFFIX ".container"
 
 /* With its id, this tells a process from a later one.  0 if it has ended. */
-static unsigned long long start_time(pid_t pid)
+static long long start_time(pid_t pid)
 {
 	char text[1024];
 	const char *field =
@@ -20,9 +20,8 @@ static unsigned long long start_time(pid_t pid)
 	for (int i = 2; field && i < 22; i++)
 		field = strchr(field + 1, ' ');
 	/* A zombie has left its namespaces. */
-	return field && (proc_inode("%d/ns/net", pid) || errno != ENOENT)
-		       ? strtoull(field, NULL, 10)
-		       : 0;
+	return field && (proc_inode("%d/ns/net", pid) || errno != ENOENT) ? strtoll(field, NULL, 10)
+									  : 0;
 }
 
 static int path_of(pid_t pid, char ret[PATH_MAX])
@@ -39,10 +38,9 @@ void trail_leave(pid_t pid, const char *id, const char *name)
 	char path[PATH_MAX];
 	scoped_fd fd = -1;
 
-	if (!id || path_of(pid, path) < 0 || !json_set(file, "id", json_object_new_string(id)) ||
-	    (name && !json_set(file, "name", json_object_new_string(name))) ||
-	    !json_set(file, "pid", json_object_new_int(pid)) ||
-	    !json_set(file, "started", json_object_new_uint64(start_time(pid))))
+	if (!id || path_of(pid, path) < 0 || !json_set_string(file, "id", id) ||
+	    !json_set_string(file, "name", name) || !json_set_number(file, "pid", pid) ||
+	    !json_set_number(file, "started", start_time(pid)))
 		return;
 	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 	if (fd >= 0)
@@ -59,14 +57,13 @@ void trail_remove(pid_t pid)
 
 static int add_if_running(void *list, const char *path)
 {
-	unsigned long long started = start_time((pid_t)strtol(basename(path), NULL, 10));
+	long long started = start_time((pid_t)strtol(basename(path), NULL, 10));
 	scoped_json file = NULL;
 
 	/* One that cannot be parsed is being written. */
 	if (started && json_read_file(path, &file, NULL) < 0)
 		return 0;
-	if (!started ||
-	    json_object_get_uint64(json_object_object_get(file, "started")) != started) {
+	if (!started || json_member_number(file, "started") != started) {
 		unlink(path);
 		return 0;
 	}

@@ -6,13 +6,6 @@
 #include <string.h>
 #include <sys/resource.h>
 
-int compare_u64(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
 int parse_boolean(const char *value, struct b4ns_error *err)
 {
 	static const char *const words[] = { "false", "true", "0", "1", "no", "yes", "off", "on" };
@@ -25,11 +18,14 @@ int parse_boolean(const char *value, struct b4ns_error *err)
 
 int comma_list_append(char **list, const char *item)
 {
-	char *longer;
+	size_t used = *list ? strlen(*list) + 1 : 0, size = strlen(item) + 1;
+	char *longer = realloc(*list, used + size);
 
-	if (asprintf(&longer, "%s%s%s", *list ? *list : "", *list ? "," : "", item) < 0)
+	if (!longer)
 		return -ENOMEM;
-	free(*list);
+	if (used)
+		longer[used - 1] = ',';
+	memcpy(longer + used, item, size);
 	*list = longer;
 	return 0;
 }

@@ -41,9 +41,6 @@ static inline bool is_listed(const char *words, const char *word)
 	return false;
 }
 
-/* For qsort(3) and tsearch(3), on things that start with a uint64_t. */
-int compare_u64(const void *a, const void *b);
-
 /* Reads true, yes, on or 1, or their opposites, in any letter case.  Returns 1, 0 or -EINVAL. */
 int parse_boolean(const char *value, struct b4ns_error *err);
 

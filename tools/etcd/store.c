@@ -21,11 +21,6 @@ void store_close(struct store *store)
 }
 
 /* The gateway writes bytes in base64, and 64-bit numbers as strings, which it omits if zero. */
-static int64_t get_number(struct json_object *object, const char *key)
-{
-	return json_object_get_int64(json_object_object_get(object, key));
-}
-
 static char *get_bytes(struct json_object *object, const char *key, size_t *ret_length)
 {
 	const char *text = json_member_string(object, key) ?: "";
@@ -57,7 +52,7 @@ static bool set_bytes(struct json_object *object, const char *key, const char *b
 	scoped_string text = malloc(size);
 
 	return text && b64_ntop((const unsigned char *)bytes, length, text, size) >= 0 &&
-	       json_set(object, key, json_object_new_string(text));
+	       json_set_string(object, key, text);
 }
 
 static bool set_key(struct json_object *object, const struct store *store, const char *key)
@@ -103,7 +98,7 @@ static int deliver(const char *root, struct json_object *kv, bool deleted, pair_
 	if (strncmp(key, root, strlen(root)) != 0)
 		return fail(err, -EPROTO, "etcd sent a key that we did not ask for");
 	pair.key = key + strlen(root);
-	pair.created = get_number(kv, "create_revision");
+	pair.created = json_member_number(kv, "create_revision");
 	r = fn(userdata, &pair);
 	return r < 0 ? fail(err, r, "cannot keep etcd's entries: %s", strerror(-r)) : 0;
 }
@@ -143,8 +138,8 @@ int64_t store_list(struct store *store, const char *folder, pair_fn fn, void *us
 	do {
 		scoped_json page = NULL;
 
-		if (!json_set(range, "limit", json_object_new_int(limit)) ||
-		    !json_set(range, "revision", json_object_new_int64(revision)))
+		if (!json_set_number(range, "limit", limit) ||
+		    !json_set_number(range, "revision", revision))
 			return fail(err, -ENOMEM, "out of memory");
 		r = call(store, "kv/range", range, &page, err);
 		if (r == -EMSGSIZE && limit > 1) {
@@ -153,8 +148,9 @@ int64_t store_list(struct store *store, const char *folder, pair_fn fn, void *us
 		} else if (r == 0) {
 			limit = limit < PAGE_KEYS ? limit * 4 : limit;
 			revision = revision
-					   ?: get_number(json_object_object_get(page, "header"),
-							 "revision");
+					   ?: json_member_number(
+						      json_object_object_get(page, "header"),
+						      "revision");
 			/* Any JSON would otherwise pass for an empty table. */
 			if (revision <= 0 || revision == INT64_MAX)
 				return fail(err, -EPROTO, "the answer is not etcd's");
@@ -196,7 +192,7 @@ int store_watch(struct store *store, int64_t revision, struct watch *watch, stru
 	const char *body;
 
 	if (!json_set(request, "create_request", range) ||
-	    !json_set(range, "start_revision", json_object_new_int64(revision + 1)) ||
+	    !json_set_number(range, "start_revision", revision + 1) ||
 	    !(body = json_object_to_json_string_ext(request, JSON_C_TO_STRING_PLAIN)))
 		return fail(err, -ENOMEM, "out of memory");
 	return gateway_stream(store->gateway, "watch", body, store_watch_message, watch, err);
@@ -214,7 +210,7 @@ static bool add_operation(struct json_object *operations, const struct store *st
 	    !set_key(request, store, pair->key))
 		return false;
 	return !pair->value || (set_bytes(request, "value", pair->value, strlen(pair->value)) &&
-				json_set(request, "lease", json_object_new_int64(lease)));
+				json_set_number(request, "lease", lease));
 }
 
 int store_write(struct store *store, const struct pair *pairs, size_t count, int64_t lease,
@@ -251,7 +247,7 @@ int store_renew(struct store *store, int64_t lease, struct b4ns_error *err)
 
 	snprintf(body, sizeof(body), LEASE_BODY, lease);
 	r = gateway_call(store->gateway, "lease/keepalive", body, &answer, err);
-	if (r == 0 && get_number(json_object_object_get(answer, "result"), "TTL") <= 0)
+	if (r == 0 && json_member_number(json_object_object_get(answer, "result"), "TTL") <= 0)
 		return fail(err, -ENOENT, "our lease has gone");
 	return r;
 }

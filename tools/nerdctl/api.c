@@ -171,7 +171,7 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connect
 		log_debug("answered %u: %s", status, err.message);
 		json_object_put(reply);
 		reply = json_object_new_object();
-		json_set(reply, "message", json_object_new_string(err.message));
+		json_set_string(reply, "message", err.message);
 	}
 	return respond(connection, status, reply);
 }

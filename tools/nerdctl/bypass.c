@@ -140,8 +140,8 @@ struct json_object *bypass_describe(struct served *served)
 	struct json_object *request = json_object_object_get(served->description, "request");
 	scoped_json status = json_object_new_object();
 
-	if (!json_set(status, "id", json_object_new_string(served->id)) ||
-	    !json_set(status, "pid", json_object_new_int(served->worker->args->keeper)) ||
+	if (!json_set_string(status, "id", served->id) ||
+	    !json_set_number(status, "pid", served->worker->args->keeper) ||
 	    !json_set(status, "spec", json_object_get(request)))
 		return NULL;
 	return json_object_get(status);

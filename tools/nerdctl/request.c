@@ -7,6 +7,7 @@
 #include "base/address.h"
 #include "keeper/handover.h"
 #include "options.h"
+#include "port_list.h"
 
 struct field {
 	const char *key;
@@ -66,33 +67,20 @@ static int check_names(struct json_object *request, struct b4ns_error *err)
 	return 0;
 }
 
-/* Writes [ADDRESS:]PORT, as a spec starts. */
-static int format_host(const char *address, uint16_t port, char ret[ENDPOINT_TEXT_MAX],
-		       struct b4ns_error *err)
-{
-	struct endpoint host = { .port = port };
-
-	if (!address || !*address)
-		snprintf(ret, ENDPOINT_TEXT_MAX, "%u", port);
-	else if (ip_parse(address, &host.ip))
-		snprintf(ret, ENDPOINT_TEXT_MAX, "%s", endpoint_format(&host).text);
-	else
-		return fail(err, -EINVAL, "\"parentIP\": '%.60s' is no IP address", address);
-	return 0;
-}
-
-static int write_port(FILE *specs, struct json_object *port, struct b4ns_error *err)
+static int add_port(char **list, struct json_object *port, struct b4ns_error *err)
 {
 	struct json_object *protos = json_member(port, "protos", json_type_array);
 	int64_t parent = json_object_get_int64(json_member(port, "parentPort", json_type_int));
 	int64_t child = json_object_get_int64(json_member(port, "childPort", json_type_int));
-	char host[ENDPOINT_TEXT_MAX];
+	const char *address = json_member_string(port, "parentIP") ?: "";
+	struct ip ip;
 
 	if (!json_object_is_type(port, json_type_object))
 		return fail(err, -EINVAL, "\"portMapping\" must hold objects");
-	if (check_types(port, port_fields, err) < 0 ||
-	    format_host(json_member_string(port, "parentIP"), parent, host, err) < 0)
+	if (check_types(port, port_fields, err) < 0)
 		return -EINVAL;
+	if (*address && !ip_parse(address, &ip))
+		return fail(err, -EINVAL, "\"parentIP\": '%.60s' is no IP address", address);
 	if (parent < 1 || parent > UINT16_MAX || child < 1 || child > UINT16_MAX)
 		return fail(err, -EINVAL, "\"%s\" must be from 1 to 65535",
 			    parent < 1 || parent > UINT16_MAX ? "parentPort" : "childPort");
@@ -104,30 +92,25 @@ static int write_port(FILE *specs, struct json_object *port, struct b4ns_error *
 		if (!proto || (strcasecmp(proto, "tcp") != 0 && strcasecmp(proto, "udp") != 0))
 			return fail(err, -EINVAL, "\"protos\": '%.60s' is neither tcp nor udp",
 				    proto ? proto : "(no string)");
-		fprintf(specs, "%s%s:%d/%s", ftell(specs) ? "," : "", host, (int)child, proto);
+		if (port_list_append(list, *address ? &ip : NULL, parent, child, proto) < 0)
+			return -ENOMEM;
 	}
 	return 0;
 }
 
 static int format_ports(struct json_object *ports, char **ret, struct b4ns_error *err)
 {
-	size_t length;
-	FILE *specs = open_memstream(ret, &length);
-	int r = specs ? 0 : -ENOMEM;
+	int r = 0;
 
-	for (size_t i = 0; r == 0 && i < array_length(ports); i++)
-		r = write_port(specs, json_object_array_get_idx(ports, i), err);
-	if (r == 0 && ferror(specs))
-		r = -ENOMEM;
-	if (specs && (fclose(specs) != 0 || !*ret))
-		r = -ENOMEM;
+	array_foreach(port, ports)
+		r = r ?: add_port(ret, port, err);
 	return r;
 }
 
 static int format_subnets(struct json_object *subnets, char **ret, struct b4ns_error *err)
 {
-	array_foreach(saved, subnets) {
-		const char *subnet = json_text(saved);
+	array_foreach(entry, subnets) {
+		const char *subnet = json_text(entry);
 
 		if (!subnet)
 			return fail(err, -EINVAL, "\"ignoreSubnets\" must hold strings");
@@ -135,11 +118,6 @@ static int format_subnets(struct json_object *subnets, char **ret, struct b4ns_e
 			return -ENOMEM;
 	}
 	return 0;
-}
-
-static bool set_unless_empty(struct json_object *object, const char *key, const char *text)
-{
-	return !text || !*text || json_set(object, key, json_object_new_string(text));
 }
 
 int request_describe(struct json_object *request, struct json_object **ret, struct b4ns_error *err)
@@ -154,7 +132,7 @@ int request_describe(struct json_object *request, struct json_object **ret, stru
 		return -EINVAL;
 	r = format_subnets(json_object_object_get(request, "ignoreSubnets"), &ignore, err);
 	/* With ignoreBind, the engine's own forwarder has the ports. */
-	if (r == 0 && !json_object_get_boolean(json_object_object_get(request, "ignoreBind")))
+	if (r == 0 && !json_member_number(request, "ignoreBind"))
 		r = format_ports(json_object_object_get(request, "portMapping"), &publish, err);
 	if (r == -EINVAL)
 		return r;
@@ -162,9 +140,9 @@ int request_describe(struct json_object *request, struct json_object **ret, stru
 	description = json_object_new_object();
 	annotations = json_object_new_object();
 	if (!json_set(description, "annotations", annotations) || r < 0 ||
-	    !set_unless_empty(annotations, ANNOTATION ".publish", publish) ||
-	    !set_unless_empty(annotations, ANNOTATION ".ignore", ignore) ||
-	    !set_unless_empty(description, "id", json_member_string(request, "id")) ||
+	    !json_set_string(annotations, ANNOTATION ".publish", publish) ||
+	    !json_set_string(annotations, ANNOTATION ".ignore", ignore) ||
+	    !json_set_string(description, "id", json_member_string(request, "id")) ||
 	    !json_set(description, "request", json_object_get(request)))
 		return fail(err, -ENOMEM, "out of memory");
 	*ret = json_object_get(description);

@@ -45,19 +45,3 @@ void owned_file_remove(struct owned_file *file)
 	free(file->path);
 	file->path = NULL;
 }
-
-void close_all_but(const int *keep, size_t count)
-{
-	for (unsigned int first = 3;;) {
-		unsigned int kept = ~0U;
-
-		for (size_t i = 0; i < count; i++)
-			if (keep[i] >= (int)first && (unsigned int)keep[i] < kept)
-				kept = (unsigned int)keep[i];
-		if (kept > first)
-			close_range(first, kept - 1, 0);
-		if (kept == ~0U)
-			return;
-		first = kept + 1;
-	}
-}

@@ -21,6 +21,3 @@ int pid_file_create(struct owned_file *file, const char *path, pid_t pid, struct
 
 /* Removes the file unless a successor has replaced it. */
 void owned_file_remove(struct owned_file *file);
-
-/* Closes all descriptors from 3 on, but those in @keep.  Negative ones do not count. */
-void close_all_but(const int *keep, size_t count);

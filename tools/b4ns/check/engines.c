@@ -15,7 +15,6 @@
 #include "paths.h"
 #include "setup/engine.h"
 #include "wrap/netns.h"
-#include "wrap/record.h"
 
 #define IMAGE "localhost/b4ns-check"
 #define ARGUMENTS_MAX 32
@@ -159,16 +158,4 @@ enum verdict check_engine(const struct engine *engine, struct b4ns_error *text)
 	if (r < 0)
 		return LIMITED;
 	return client ? try_connection(engine, text) : found(text, FINE, "set up");
-}
-
-enum verdict check_containers(struct b4ns_error *text)
-{
-	scoped_json records = records_load(true);
-
-	array_foreach(record, records)
-		if (json_member_string(record, "why_not") && record_is_alive(record))
-			return found(text, LIMITED,
-				     "%s started unaccelerated: %s; restart it once that is mended",
-				     record_title(record), json_member_string(record, "why_not"));
-	return found(text, FINE, "none is in trouble");
 }

@@ -39,11 +39,11 @@ struct search {
 static bool has_host_port(struct json_object *container, const struct endpoint *local)
 {
 	array_foreach(port, member(container, "ports")) {
-		long long first = number_at(port, "host_port");
+		long long first = json_member_number(port, "host_port");
 		struct ip ip;
 
 		if (member_is(port, "protocol", "tcp") && local->port >= first &&
-		    local->port < first + number_at(port, "count") &&
+		    local->port < first + json_member_number(port, "count") &&
 		    ip_parse(text_at(port, "host_address"), &ip) &&
 		    (ip_is_any(&ip) || ip_equal(&ip, &local->ip)))
 			return true;
@@ -100,7 +100,7 @@ static bool find_member(struct search *search, long long pid, ino_t netns)
 {
 	array_foreach(container, search->containers) {
 		array_foreach(candidate, member(container, "members")) {
-			long long first = number_at(candidate, "pid");
+			long long first = json_member_number(candidate, "pid");
 
 			if (pid ? first != pid : proc_inode("%lld/ns/net", first) != netns)
 				continue;
@@ -168,11 +168,13 @@ static void print_table(struct json_object *rows)
 
 		if (member(row, "pid"))
 			snprintf(process, sizeof(process), "%s/%lld", text_at(row, "process"),
-				 number_at(row, "pid"));
+				 json_member_number(row, "pid"));
 		printf("%-12s %-20s %-12s %-11s %-21s %-21s %10lld %10lld %9.3f\n",
 		       text_at(row, "name"), process, text_at(row, "path"), text_at(row, "state"),
-		       text_at(row, "local"), text_at(row, "peer"), number_at(row, "bytes_sent"),
-		       number_at(row, "bytes_received"), (double)number_at(row, "rtt_us") / 1000);
+		       text_at(row, "local"), text_at(row, "peer"),
+		       json_member_number(row, "bytes_sent"),
+		       json_member_number(row, "bytes_received"),
+		       (double)json_member_number(row, "rtt_us") / 1000);
 	}
 }
 

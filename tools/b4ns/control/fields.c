@@ -17,11 +17,6 @@ const char *text_at(struct json_object *object, const char *key)
 	return text ? text : "";
 }
 
-long long number_at(struct json_object *object, const char *key)
-{
-	return json_object_get_int64(json_object_object_get(object, key));
-}
-
 struct title title_of(struct json_object *container)
 {
 	struct title title;
@@ -30,25 +25,13 @@ struct title title_of(struct json_object *container)
 	return title;
 }
 
-static void range_format(long long first, long long count, char ret[16])
+struct port_text port_format(struct json_object *port)
 {
-	if (count > 1)
-		snprintf(ret, 16, "%hu-%hu", (unsigned short)first,
-			 (unsigned short)(first + count - 1));
-	else
-		snprintf(ret, 16, "%hu", (unsigned short)first);
-}
+	struct ip address;
 
-void port_format(struct json_object *port, char ret[PORT_SPEC_MAX])
-{
-	const char *address = text_at(port, "host_address");
-	bool is_v6 = strchr(address, ':');
-	char host[16];
-	char container[16];
-
-	range_format(number_at(port, "host_port"), number_at(port, "count"), host);
-	range_format(number_at(port, "container_port"), number_at(port, "container_count"),
-		     container);
-	snprintf(ret, PORT_SPEC_MAX, "%s%.46s%s:%s:%s/%.3s", is_v6 ? "[" : "", address,
-		 is_v6 ? "]" : "", host, container, text_at(port, "protocol"));
+	return port_row_format(&(struct port_row){
+		ip_parse(text_at(port, "host_address"), &address) ? &address : NULL,
+		json_member_number(port, "host_port"), json_member_number(port, "count"),
+		json_member_number(port, "container_port"),
+		json_member_number(port, "container_count"), text_at(port, "protocol") });
 }

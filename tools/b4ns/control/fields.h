@@ -3,7 +3,8 @@
 
 /* Reads the parts of a supervisor's reply, as they are shown. */
 
-#include "jsonio.h"
+#include "document.h"
+#include "port_list.h"
 
 /* Its name, or else the start of its id, as plain text. */
 struct title {
@@ -12,12 +13,10 @@ struct title {
 struct title title_of(struct json_object *container);
 
 /* A member of a "ports" array, in the syntax of -p. */
-#define PORT_SPEC_MAX 96
-void port_format(struct json_object *port, char ret[PORT_SPEC_MAX]);
+struct port_text port_format(struct json_object *port);
 
 /* The element @index of the array @key of @object, or NULL past its end. */
 struct json_object *element_at(struct json_object *object, const char *key, size_t index);
 
-/* A member, or "" or 0 where there is none. */
+/* A member, or "" where there is none. */
 const char *text_at(struct json_object *object, const char *key);
-long long number_at(struct json_object *object, const char *key);

@@ -14,6 +14,13 @@ static const char *const states[] = {
 	"time-wait", "closed",	    "close-wait", "last-ack", "listen",	    "closing",
 };
 
+static int compare_inodes(const void *a, const void *b)
+{
+	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+
+	return (left > right) - (left < right);
+}
+
 static int take_attribute(const struct nlattr *attribute, void *info)
 {
 	if (mnl_attr_get_type(attribute) == INET_DIAG_INFO)
@@ -75,13 +82,13 @@ int host_sockets_load(struct host_sockets *ret, struct b4ns_error *err)
 	if (r < 0)
 		return fail(err, r, "cannot list the host's sockets: %s", strerror(-r));
 	if (ret->count)
-		qsort(ret->sockets, ret->count, sizeof(*ret->sockets), compare_u64);
+		qsort(ret->sockets, ret->count, sizeof(*ret->sockets), compare_inodes);
 	return 0;
 }
 
 struct host_socket *host_sockets_find(const struct host_sockets *all, uint64_t inode)
 {
 	return all->count ? bsearch(&inode, all->sockets, all->count, sizeof(*all->sockets),
-				    compare_u64)
+				    compare_inodes)
 			  : NULL;
 }

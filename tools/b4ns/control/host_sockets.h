@@ -7,7 +7,7 @@
 #include "util.h"
 
 struct host_socket {
-	uint64_t inode; /* first, for compare_u64() */
+	uint64_t inode; /* first, for compare_inodes() */
 	struct endpoint local, peer;
 	const char *state;
 	uint64_t bytes_sent, bytes_received;

@@ -25,12 +25,8 @@ static const char help[] =
 
 static void list_ports(struct json_object *owner)
 {
-	array_foreach(port, json_object_object_get(owner, "ports")) {
-		char spec[PORT_SPEC_MAX];
-
-		port_format(port, spec);
-		printf("%-12s %s\n", title_of(owner).text, spec);
-	}
+	array_foreach(port, member(owner, "ports"))
+		printf("%-12s %s\n", title_of(owner).text, port_format(port).text);
 }
 
 static int list(struct json_object *survey, const char *name, struct b4ns_error *err)
@@ -41,10 +37,10 @@ static int list(struct json_object *survey, const char *name, struct b4ns_error 
 		list_ports(container);
 		return container ? 0 : -ENOENT;
 	}
-	array_foreach(member, json_object_object_get(survey, "containers"))
-		list_ports(member);
-	array_foreach(member, json_object_object_get(survey, "supervisors"))
-		list_ports(member);
+	array_foreach(owner, member(survey, "containers"))
+		list_ports(owner);
+	array_foreach(owner, member(survey, "supervisors"))
+		list_ports(owner);
 	return 0;
 }
 
@@ -83,11 +79,11 @@ static int send_change(struct json_object *target, const char *command, const ch
 static int remove_anywhere(struct json_object *survey, const char *specs, struct b4ns_error *err)
 {
 	error_format(err, "no supervisor of this user is running");
-	array_foreach(member, json_object_object_get(survey, "containers"))
-		if (send_change(member, "remove", specs, err) == 0)
+	array_foreach(owner, member(survey, "containers"))
+		if (send_change(owner, "remove", specs, err) == 0)
 			return 0;
-	array_foreach(member, json_object_object_get(survey, "supervisors"))
-		if (send_change(member, "remove", specs, err) == 0)
+	array_foreach(owner, member(survey, "supervisors"))
+		if (send_change(owner, "remove", specs, err) == 0)
 			return 0;
 	return -ENOENT;
 }

@@ -26,7 +26,7 @@ static unsigned int count_namesakes_before(struct json_object *survey,
 	unsigned int count = 0;
 
 	for (size_t i = 0; survey_lists[i]; i++) {
-		array_foreach(other, json_object_object_get(survey, survey_lists[i])) {
+		array_foreach(other, member(survey, survey_lists[i])) {
 			if (other == container)
 				return count;
 			count += !strcmp(text_at(other, "id"), text_at(container, "id"));
@@ -58,12 +58,12 @@ static void print_connections(struct json_object *survey)
 	const char *metric = declare("b4ns_connections_total", "counter",
 				     "Connections, by the path that they took and why.");
 
-	array_foreach(container, json_object_object_get(survey, "containers")) {
-		array_foreach(row, json_object_object_get(container, "connections")) {
+	array_foreach(container, member(survey, "containers")) {
+		array_foreach(row, member(container, "connections")) {
 			start_line(metric, survey, container);
 			print_label(',', "path", text_at(row, "path"));
 			print_label(',', "reason", json_member_string(row, "reason") ?: "none");
-			printf("} %lld\n", number_at(row, "count"));
+			printf("} %lld\n", json_member_number(row, "count"));
 		}
 	}
 }
@@ -71,10 +71,10 @@ static void print_connections(struct json_object *survey)
 static void print_states(const char *metric, struct json_object *survey, const char *list,
 			 const char *state)
 {
-	array_foreach(container, json_object_object_get(survey, list)) {
+	array_foreach(container, member(survey, list)) {
 		start_line(metric, survey, container);
 		printf(",state=\"%s\"} 1\n",
-		       number_at(container, "opted_out") ? "opted-out" : state);
+		       json_member_number(container, "opted_out") ? "opted-out" : state);
 	}
 }
 
@@ -83,9 +83,9 @@ static void print_left_ports(struct json_object *survey)
 	const char *metric = declare("b4ns_forwarder_ports", "gauge",
 				     "Ports and ranges that stay with the engine's forwarder.");
 
-	array_foreach(container, json_object_object_get(survey, "containers")) {
+	array_foreach(container, member(survey, "containers")) {
 		start_line(metric, survey, container);
-		printf("} %zu\n", array_length(json_object_object_get(container, "left_ports")));
+		printf("} %zu\n", array_length(member(container, "left_ports")));
 	}
 }
 
@@ -100,10 +100,10 @@ void show_as_metrics(struct json_object *survey)
 	print_connections(survey);
 	print_left_ports(survey);
 	metric = declare("b4ns_supervisor_info", "gauge", "A running supervisor.");
-	array_foreach(supervisor, json_object_object_get(survey, "supervisors")) {
-		printf("%s{pid=\"%lld\"", metric, number_at(supervisor, "pid"));
+	array_foreach(supervisor, member(survey, "supervisors")) {
+		printf("%s{pid=\"%lld\"", metric, json_member_number(supervisor, "pid"));
 		print_label(',', "version", text_at(supervisor, "version"));
 		printf(",replaced=\"%s\"} 1\n",
-		       number_at(supervisor, "replaced") ? "true" : "false");
+		       json_member_number(supervisor, "replaced") ? "true" : "false");
 	}
 }

@@ -32,20 +32,17 @@ static void say_heading(struct json_object *container, const char *verdict)
 
 static void say_ports(struct json_object *owner)
 {
-	array_foreach(port, json_object_object_get(owner, "ports")) {
-		char spec[PORT_SPEC_MAX];
-
-		port_format(port, spec);
-		say("  port %s%s", spec, number_at(port, "exported") ? " (exported)" : "");
-	}
-	array_foreach(port, json_object_object_get(owner, "left_ports"))
+	array_foreach(port, member(owner, "ports"))
+		say("  port %s%s", port_format(port).text,
+		    json_member_number(port, "exported") ? " (exported)" : "");
+	array_foreach(port, member(owner, "left_ports"))
 		say("  port %s stays with the engine's forwarder: %s", text_at(port, "spec"),
 		    text_at(port, "reason"));
 }
 
 static bool has_counted(struct json_object *container, const char *reason)
 {
-	array_foreach(row, json_object_object_get(container, "connections"))
+	array_foreach(row, member(container, "connections"))
 		if (!strcmp(text_at(row, "reason"), reason))
 			return true;
 	return false;
@@ -68,22 +65,23 @@ static void say_addresses(struct json_object *container)
 	if (has_counted(container, "ipv6-client"))
 		say("    those of IPv6 clients only if the server listens on IPv6 too");
 	/* Version 0.1 lists no members. */
-	if (!json_object_object_get(container, "members"))
+	if (!member(container, "members"))
 		say("    but not those of relayed clients, until its supervisor is upgraded");
 }
 
 static void say_connections(struct json_object *container, enum outcome outcome)
 {
-	array_foreach(row, json_object_object_get(container, "connections")) {
+	array_foreach(row, member(container, "connections")) {
 		const char *path = text_at(row, "path");
 
 		if (advice_outcome(row) != outcome)
 			continue;
 		if (outcome == OUTCOME_FAST)
-			say("  %-14s %10lld  at the host's speed", path, number_at(row, "count"));
+			say("  %-14s %10lld  at the host's speed", path,
+			    json_member_number(row, "count"));
 		else
 			say("  %-14s %10lld  %s: %s", outcome == OUTCOME_USUAL ? "as usual" : path,
-			    number_at(row, "count"), text_at(row, "reason"),
+			    json_member_number(row, "count"), text_at(row, "reason"),
 			    text_at(row, "description"));
 		if (outcome >= OUTCOME_SLOW && advice_remedy(row))
 			say("  %-25s  remedy: %s", "", advice_remedy(row));
@@ -94,9 +92,9 @@ static const char *verdict(struct json_object *container)
 {
 	bool any[OUTCOMES] = { [OUTCOME_SLOW] = element_at(container, "left_ports", 0) };
 
-	if (number_at(container, "opted_out"))
+	if (json_member_number(container, "opted_out"))
 		return "not accelerated, as its annotation asks";
-	array_foreach(row, json_object_object_get(container, "connections"))
+	array_foreach(row, member(container, "connections"))
 		any[advice_outcome(row)] = true;
 	if (!any[OUTCOME_SLOW])
 		return "accelerated";
@@ -107,11 +105,11 @@ static const char *verdict(struct json_object *container)
 
 static void say_container(struct json_object *container)
 {
-	struct json_object *member;
+	struct json_object *other;
 
 	say_heading(container, verdict(container));
-	for (size_t i = 1; (member = element_at(container, "members", i)); i++)
-		say("  shares its network with %s", title_of(member).text);
+	for (size_t i = 1; (other = element_at(container, "members", i)); i++)
+		say("  shares its network with %s", title_of(other).text);
 	say_addresses(container);
 	say_ports(container);
 	if (!element_at(container, "connections", 0))
@@ -124,9 +122,9 @@ static void say_supervisor(struct json_object *supervisor)
 {
 	const char *program = json_member_string(supervisor, "program") ?: "b4ns-supervisor";
 
-	say("supervisor %lld: %s %s", number_at(supervisor, "pid"), program,
+	say("supervisor %lld: %s %s", json_member_number(supervisor, "pid"), program,
 	    text_at(supervisor, "version"));
-	if (number_at(supervisor, "replaced")) {
+	if (json_member_number(supervisor, "replaced")) {
 		say("  its program has been replaced since it started");
 		say("  remedy: if it is a service, 'systemctl --user restart %s'; else stop its containers, and then it",
 		    program);
@@ -138,23 +136,23 @@ static void say_supervisor(struct json_object *supervisor)
 
 void show_as_text(struct json_object *survey)
 {
-	array_foreach(container, json_object_object_get(survey, "lost")) {
+	array_foreach(container, member(survey, "lost")) {
 		say_heading(container, "has lost its supervisor");
 		say("  its ports are closed, and its new connections fail");
 		say("  remedy: restart the container");
 	}
-	array_foreach(container, json_object_object_get(survey, "not_accelerated")) {
+	array_foreach(container, member(survey, "not_accelerated")) {
 		say_heading(container, "not accelerated");
 		say("  %s", text_at(container, "reason"));
 		say("  remedy: mend that, and restart the container");
 	}
-	array_foreach(container, json_object_object_get(survey, "containers"))
+	array_foreach(container, member(survey, "containers"))
 		say_container(container);
 	if (!element_at(survey, "containers", 0) && !element_at(survey, "lost", 0) &&
 	    !element_at(survey, "not_accelerated", 0))
 		say("no containers%s", element_at(survey, "supervisors", 0)
 					       ? ""
 					       : ": no supervisor of this user is running");
-	array_foreach(supervisor, json_object_object_get(survey, "supervisors"))
+	array_foreach(supervisor, member(survey, "supervisors"))
 		say_supervisor(supervisor);
 }

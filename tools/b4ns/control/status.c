@@ -40,7 +40,8 @@ static struct json_object *narrow(struct json_object **survey, const char *name,
 		if (!container)
 			continue;
 		array_foreach(supervisor, member(whole, "supervisors"))
-			if (number_at(supervisor, "pid") == number_at(container, "supervisor"))
+			if (json_member_number(supervisor, "pid") ==
+			    json_member_number(container, "supervisor"))
 				array_add(ensure_array(*survey, "supervisors"),
 					  json_object_get(supervisor));
 		return array_add(ensure_array(*survey, survey_lists[i]),

@@ -40,23 +40,21 @@ static bool runs_replaced_code(long long pid)
 
 static bool merge(struct json_object *survey, struct json_object *status, const char *path)
 {
-	struct json_object *containers = json_object_object_get(survey, "containers");
+	struct json_object *containers = member(survey, "containers");
 
-	array_foreach(container, json_object_object_get(status, "containers")) {
-		if (!json_set(container, "supervisor",
-			      json_object_new_int64(number_at(status, "pid"))) ||
-		    !json_set(container, "control", json_object_new_string(path)) ||
+	array_foreach(container, member(status, "containers")) {
+		if (!json_set_number(container, "supervisor", json_member_number(status, "pid")) ||
+		    !json_set_string(container, "control", path) ||
 		    !json_push(containers, json_object_get(container)))
 			return false;
 	}
 	json_object_object_del(status, "containers");
-	if (!json_member_string(status, "version") &&
-	    !json_set(status, "version", json_object_new_string("0.1.0")))
+	if (!json_member_string(status, "version") && !json_set_string(status, "version", "0.1.0"))
 		return false;
-	return json_set(status, "control", json_object_new_string(path)) &&
-	       json_set(status, "replaced",
-			json_object_new_boolean(runs_replaced_code(number_at(status, "pid")))) &&
-	       json_push(json_object_object_get(survey, "supervisors"), json_object_get(status));
+	return json_set_string(status, "control", path) &&
+	       json_set_boolean(status, "replaced",
+				runs_replaced_code(json_member_number(status, "pid"))) &&
+	       json_push(member(survey, "supervisors"), json_object_get(status));
 }
 
 struct inquiry {
@@ -90,15 +88,15 @@ static int ask(void *userdata, const char *path)
 static bool has_pid(struct json_object *array, long long pid)
 {
 	array_foreach(element, array)
-		if (number_at(element, "pid") == pid)
+		if (json_member_number(element, "pid") == pid)
 			return true;
 	return false;
 }
 
 static bool is_served(struct json_object *survey, long long pid)
 {
-	array_foreach(container, json_object_object_get(survey, "containers"))
-		if (has_pid(json_object_object_get(container, "members"), pid))
+	array_foreach(container, member(survey, "containers"))
+		if (has_pid(member(container, "members"), pid))
 			return true;
 	return false;
 }
@@ -109,19 +107,19 @@ static bool add_lost(struct json_object *survey, struct json_object *before)
 	scoped_json after = trail_list();
 
 	array_foreach(container, after) {
-		long long pid = number_at(container, "pid");
+		long long pid = json_member_number(container, "pid");
 
 		if (has_pid(before, pid) && !is_served(survey, pid) &&
-		    !json_push(json_object_object_get(survey, "lost"), json_object_get(container)))
+		    !json_push(member(survey, "lost"), json_object_get(container)))
 			return false;
 	}
 	return true;
 }
 
 /* No supervisor knows of those, but the runtime wrapper does. */
-static void add_unaccelerated(struct json_object *survey)
+struct json_object *survey_unaccelerated(void)
 {
-	struct json_object *list = ensure_array(survey, "not_accelerated");
+	struct json_object *list = new_array();
 	scoped_json records = records_load(true);
 
 	array_foreach(record, records) {
@@ -135,6 +133,7 @@ static void add_unaccelerated(struct json_object *survey)
 			member_set_string(row, "name", text_at(record, "name"));
 		member_set_string(row, "reason", text_at(record, "why_not"));
 	}
+	return list;
 }
 
 int control_survey(struct json_object **ret, struct b4ns_error *err)
@@ -151,7 +150,7 @@ int control_survey(struct json_object **ret, struct b4ns_error *err)
 		return r;
 	if (!inquiry.silent && !add_lost(survey, trails))
 		return -ENOMEM;
-	add_unaccelerated(survey);
+	member_set(survey, "not_accelerated", survey_unaccelerated());
 	*ret = json_object_get(survey);
 	return inquiry.silent;
 }
@@ -170,8 +169,8 @@ static enum likeness likeness(struct json_object *container, const char *name)
 	if (*name &&
 	    (!strcmp(text_at(container, "id"), name) || !strcmp(text_at(container, "name"), name)))
 		return SAME;
-	array_foreach(member, json_object_object_get(container, "members")) {
-		enum likeness its = likeness(member, name);
+	array_foreach(each, member(container, "members")) {
+		enum likeness its = likeness(each, name);
 
 		best = MAX(best, its);
 	}
@@ -185,7 +184,7 @@ struct json_object *survey_find(struct json_object *survey, const char *key, con
 	unsigned int count[LIKENESSES] = { 0 };
 	enum likeness best;
 
-	array_foreach(container, json_object_object_get(survey, key)) {
+	array_foreach(container, member(survey, key)) {
 		best = likeness(container, name);
 		found[best] = container;
 		count[best]++;

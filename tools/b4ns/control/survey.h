@@ -20,3 +20,6 @@ int control_survey(struct json_object **ret, struct b4ns_error *err);
  */
 struct json_object *survey_find(struct json_object *survey, const char *key, const char *name,
 				struct b4ns_error *err);
+
+/* A new array: the "not_accelerated" of that object. */
+struct json_object *survey_unaccelerated(void);

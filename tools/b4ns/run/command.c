@@ -4,9 +4,9 @@
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "commands.h"
+#include "process.h"
 #include "run.h"
 #include "startup.h"
 #include "unixsock.h"
@@ -108,7 +108,7 @@ static int start_server(const struct run *run, struct b4ns_error *err)
 		_exit(pid == 0 ? run_serve(run, pair[1]) : 0);
 	}
 	close(pair[1]);
-	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
+	child_wait(pid);
 	return pair[0];
 }
 

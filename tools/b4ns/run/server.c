@@ -20,16 +20,6 @@ struct server {
 	pid_t stack;
 };
 
-static void point_to_null(int fd)
-{
-	int null = open("/dev/null", O_RDWR);
-
-	if (null >= 0 && null != fd) {
-		dup2(null, fd);
-		close(null);
-	}
-}
-
 /*
  * Lets go of the command's descriptors, or a reader of its pipes would wait for us too.  A signal
  * to a whole service must leave the command its network for as long as it takes to stop.

@@ -56,12 +56,7 @@ void report_text(FILE *out, const struct sockets *sockets)
 /* An empty text is left out. */
 static bool set_text(struct json_object *object, const char *key, const char *text)
 {
-	return !*text || json_set(object, key, json_object_new_string(text));
-}
-
-static bool set_number(struct json_object *object, const char *key, uint64_t number)
-{
-	return json_set(object, key, json_object_new_uint64(number));
+	return !*text || json_set_string(object, key, text);
 }
 
 static struct json_object *calls_json(const struct traced_socket *socket)
@@ -73,10 +68,10 @@ static struct json_object *calls_json(const struct traced_socket *socket)
 
 		if (!json_push(calls, call) || !set_text(call, "class", class_name(event->kind)) ||
 		    !set_text(call, "syscall", event->name) ||
-		    !set_number(call, "pid", event->pid) ||
-		    !json_set(call, "arguments", json_object_new_string(event->arguments)) ||
+		    !json_set_number(call, "pid", event->pid) ||
+		    !json_set_string(call, "arguments", event->arguments) ||
 		    !set_text(call, "result", event->result) ||
-		    !set_number(call, "times", event->times))
+		    !json_set_number(call, "times", event->times))
 			return NULL;
 	}
 	return json_object_get(calls);
@@ -101,7 +96,7 @@ static struct json_object *counts_json(const struct traced_socket *socket)
 	scoped_json counts = json_object_new_object();
 
 	for (enum call_class kind = 0; kind < CLASS_COUNT; kind++)
-		if (!set_number(counts, class_name(kind), socket->counts[kind]))
+		if (!json_set_number(counts, class_name(kind), socket->counts[kind]))
 			return NULL;
 	return json_object_get(counts);
 }
@@ -109,20 +104,20 @@ static struct json_object *counts_json(const struct traced_socket *socket)
 static struct json_object *socket_json(const struct traced_socket *socket)
 {
 	scoped_json object = json_object_new_object();
-	bool built =
-		set_number(object, "id", socket->number) &&
-		set_text(object, "domain", socket->domain) &&
-		set_text(object, "type", socket->type) &&
-		set_text(object, "protocol", socket->protocol) &&
-		set_text(object, "role", judge_role(socket)) &&
-		(!socket->listener || set_number(object, "listener", socket->listener->number)) &&
-		set_text(object, "local", socket->local.text) &&
-		set_text(object, "peer", socket->peer.text) &&
-		set_text(object, "path", judge_path(socket)) &&
-		json_set(object, "slow", flags_json(socket)) &&
-		json_set(object, "calls", calls_json(socket)) &&
-		json_set(object, "counts", counts_json(socket)) &&
-		set_number(object, "omitted", socket->omitted);
+	bool built = json_set_number(object, "id", socket->number) &&
+		     set_text(object, "domain", socket->domain) &&
+		     set_text(object, "type", socket->type) &&
+		     set_text(object, "protocol", socket->protocol) &&
+		     set_text(object, "role", judge_role(socket)) &&
+		     (!socket->listener ||
+		      json_set_number(object, "listener", socket->listener->number)) &&
+		     set_text(object, "local", socket->local.text) &&
+		     set_text(object, "peer", socket->peer.text) &&
+		     set_text(object, "path", judge_path(socket)) &&
+		     json_set(object, "slow", flags_json(socket)) &&
+		     json_set(object, "calls", calls_json(socket)) &&
+		     json_set(object, "counts", counts_json(socket)) &&
+		     json_set_number(object, "omitted", socket->omitted);
 
 	return built ? json_object_get(object) : NULL;
 }

@@ -10,6 +10,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "process.h"
+
 /* Room for a poll(2) on 10,000 sockets.  A longer line is dropped. */
 #define LINE_SIZE (1 << 20)
 
@@ -103,28 +105,23 @@ static int serve(pid_t strace, int signals, struct input *input, struct reader *
 	}
 	while (read_lines(input, reader))
 		;
-	return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return exit_status_of(status);
 }
 
 int strace_run(char **command, bool stdout_to_stderr, struct reader *reader, struct b4ns_error *err)
 {
-	static const int handled[] = {
-		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2
-	};
+	static const int handled[] = { SIGCHLD, SIGHUP,	 SIGINT,  SIGQUIT,
+				       SIGTERM, SIGUSR1, SIGUSR2, 0 };
 	scoped_string buffer = malloc(LINE_SIZE);
 	scoped_fd signals = -1;
 	scoped_fd from = -1;
 	scoped_fd to = -1;
-	sigset_t mask, old;
+	sigset_t old;
 	int ends[2], r;
 	pid_t strace;
 
-	sigemptyset(&mask);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
-		sigaddset(&mask, handled[i]);
 	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &mask, &old);
-	signals = signalfd(-1, &mask, SFD_CLOEXEC);
+	signals = watch_signals(handled, &old);
 	if (!buffer || signals < 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
 		return fail(err, -errno, "cannot start: %s", strerror(errno));
 	from = ends[0];

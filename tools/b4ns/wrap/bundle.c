@@ -111,7 +111,7 @@ static bool identify_docker(const char *folder, struct json_object *record)
 	member_set_string(record, "engine", "docker");
 	set_name(record, name + (*name == '/'));
 	return !host || (bindings && json_object_object_length(bindings)) ||
-	       json_object_get_boolean(member(host, "PublishAllPorts"));
+	       json_member_number(host, "PublishAllPorts");
 }
 
 bool bundle_identify(struct json_object *config, struct json_object *record)

@@ -7,7 +7,6 @@
  */
 
 #include <fcntl.h>
-#include <sys/signalfd.h>
 #include <syslog.h>
 
 #include "base/kernel.h"
@@ -55,17 +54,6 @@ static void on_signal(struct forwarder *forwarder)
 	forwarder->end = fd_take(&forwarder->other);
 }
 
-static int watch_signals(void)
-{
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC);
-}
-
 int wrap_docker_proxy(const struct wrapped *wrapped)
 {
 	struct rootlesskit_port port = { 0 };
@@ -88,7 +76,7 @@ int wrap_docker_proxy(const struct wrapped *wrapped)
 	if (port.proxy.has_socket)
 		close(SOCKET_FD);
 	forwarder->end = sys_pidfd_open(pid, 0);
-	forwarder->other = watch_signals();
+	forwarder->other = watch_signals((int[]){ SIGINT, SIGTERM, 0 }, NULL);
 	forwarder->on_other = on_signal;
 
 	length = TEMP_FAILURE_RETRY(read(report[0], status, sizeof(status)));

@@ -4,23 +4,19 @@
 #include <stdio.h>
 
 #include "files.h"
+#include "port_list.h"
 
 /* Adds @count ports to *@list.  @ip is NULL for every address of both families. */
 static bool add(char **list, const struct ip *ip, uint64_t host, uint64_t container, uint64_t count,
 		const char *protocol)
 {
-	scoped_string address = NULL;
-	scoped_string spec = NULL;
+	struct port_text spec;
 
-	if (MIN(MIN(host, container), count) < 1 || MAX(MAX(host, container), count) > UINT16_MAX)
+	if (MIN(MIN(host, container), count) < 1 || MAX(MAX(host, container), count) > UINT16_MAX ||
+	    MAX(host, container) + count - 1 > UINT16_MAX)
 		return false;
-	address = ip ? text_printf(ip_is_v4(ip) ? "%s:" : "[%s]:", ip_format(ip).text) : NULL;
-	spec = count == 1 ? text_printf("%s%d:%d/%s", address ?: "", (int)host, (int)container,
-					protocol)
-			  : text_printf("%s%d-%d:%d-%d/%s", address ?: "", (int)host,
-					(int)(host + count - 1), (int)container,
-					(int)(container + count - 1), protocol);
-	return b4ns_publish_check(spec, NULL) == 0 && comma_list_append(list, spec) == 0;
+	spec = port_row_format(&(struct port_row){ ip, host, count, container, count, protocol });
+	return b4ns_publish_check(spec.text, NULL) == 0 && comma_list_append(list, spec.text) == 0;
 }
 
 /* Podman writes [IP/]FIRST-LAST:FIRST-LAST. */

@@ -46,7 +46,7 @@ static int release(struct forwarder *forwarder, struct b4ns_error *err)
 		if (!proxy_is_behind(&port->proxy, spec))
 			continue;
 		forwarder->ports = mappings_of_rootlesskit(spec, port->proxy.container.port);
-		if (!forwarder->ports || !remove_entry(json_object_get_int64(member(entry, "id"))))
+		if (!forwarder->ports || !remove_entry(json_member_number(entry, "id")))
 			break;
 		port->spec = json_object_get(spec);
 		return 0;
@@ -59,7 +59,7 @@ static int resume(struct forwarder *forwarder, struct b4ns_error *err)
 	struct rootlesskit_port *port = container_of(forwarder, struct rootlesskit_port, forwarder);
 	scoped_json entry = call("POST", "ports", port->spec);
 
-	port->added = json_object_get_int64(member(entry, "id"));
+	port->added = json_member_number(entry, "id");
 	if (!entry)
 		return fail(err, -EADDRINUSE, "RootlessKit cannot listen on %s", forwarder->ports);
 	return 0;

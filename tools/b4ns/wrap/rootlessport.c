@@ -55,7 +55,7 @@ static void open_reload_socket(struct rootlessport *self)
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	scoped_fd folder = -1, sock = -1;
 
-	if (!json_object_get_boolean(member(self->config, "RootlessCNI")))
+	if (!json_member_number(self->config, "RootlessCNI"))
 		return;
 	mkdir(path, 0700);
 	unlink(self->reload_path);

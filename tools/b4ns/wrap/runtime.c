@@ -62,8 +62,6 @@ static void give_up(const struct job *job, const char *why)
 static struct json_object *new_record(const struct job *job, struct json_object *config)
 {
 	struct json_object *record = new_object();
-	struct json_object *ours = ensure_object(record, "annotations");
-	struct json_object *annotations = json_member(config, "annotations", json_type_object);
 	const char *netns = json_member_string(bundle_network(config), "path");
 
 	member_set_string(record, "id", job->call.id);
@@ -71,12 +69,7 @@ static struct json_object *new_record(const struct job *job, struct json_object 
 		member_set_string(record, "netns", netns);
 	if (bundle_is_sandbox(config))
 		member_set(record, "sandbox", json_object_new_boolean(true));
-	if (annotations) {
-		json_object_object_foreach(annotations, key, value) {
-			if (value && settings_claims_key(key))
-				member_set(ours, key, json_object_get(value));
-		}
-	}
+	member_set(record, "annotations", settings_select(member(config, "annotations")));
 	return record;
 }
 

@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 
 #include "fd_store.h"
-#include "files.h"
 #include "intake.h"
 #include "log.h"
+#include "process.h"
 #include "queue.h"
 
 #define RESTART_INTERVAL_MS 50

@@ -82,25 +82,12 @@ int handover_parse(struct json_object *message, struct handover *ret, struct b4n
 struct json_object *handover_describe(const struct handover *handover)
 {
 	scoped_json description = json_object_new_object();
-	struct json_object *ours = json_object_new_object();
+	char name[SHORT_NAME_MAX];
 
-	if (!json_set(description, "annotations", ours) ||
-	    !json_set(description, "id", json_object_new_string(handover->id)))
+	short_name(handover->name ?: "", name);
+	if (!json_set(description, "annotations", settings_select(handover->annotations)) ||
+	    !json_set_string(description, "id", handover->id) ||
+	    !json_set_string(description, "name", *name ? name : NULL))
 		return NULL;
-	if (handover->name && *handover->name) {
-		char name[SHORT_NAME_MAX];
-
-		short_name(handover->name, name);
-		if (!json_set(description, "name", json_object_new_string(name)))
-			return NULL;
-	}
-	if (handover->annotations) {
-		json_object_object_foreach(handover->annotations, key, value) {
-			if (settings_claims_key(key) &&
-			    !json_set(ours, key,
-				      value ? json_object_get(value) : json_object_new_int(0)))
-				return NULL;
-		}
-	}
 	return json_object_get(description);
 }

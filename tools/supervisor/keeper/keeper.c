@@ -10,14 +10,14 @@
 #include <sys/signalfd.h>
 #include <time.h>
 
-#include "base/socket.h"
 #include "child.h"
 #include "confine.h"
-#include "fd_store.h"
 #include "files.h"
+#include "inherit.h"
 #include "intake.h"
 #include "log.h"
 #include "paths.h"
+#include "process.h"
 #include "systemd.h"
 
 /* How long --one-container waits for its runtime. */
@@ -30,7 +30,6 @@ struct keeper {
 	struct child child;
 	struct intake intake;
 	int socket; /* the main one */
-	int manager;
 	struct owned_file socket_file;
 	struct owned_file control_file;
 	struct owned_file pid_file;
@@ -42,59 +41,6 @@ struct keeper {
 	bool stopping;
 	bool failed;
 };
-
-static void take_listed_port(void *store, const struct saved_fd *saved, size_t slot)
-{
-	struct stored *entry = store_add(store, saved, &(int){ -1 });
-
-	if (entry)
-		entry->slot = slot;
-}
-
-static void take_inherited(void *userdata, int fd, const char *name)
-{
-	struct keeper *keeper = userdata;
-	struct saved_fd saved = { .kind = SAVED_ACTIVATED, .key = random_key() };
-	bool is_stored = saved_from_name(name, &saved);
-	int family = socket_get(fd, SOL_SOCKET, SO_DOMAIN);
-	struct stored *entry = NULL;
-
-	if (!strcmp(name, PORT_FILE_NAME)) {
-		port_file_load(&keeper->store.port_file, fd, take_listed_port, &keeper->store);
-		return;
-	}
-	if (!is_stored && family == AF_UNIX && keeper->socket < 0 &&
-	    socket_get(fd, SOL_SOCKET, SO_ACCEPTCONN) == 1) {
-		keeper->socket = fd;
-		return;
-	}
-	if (is_stored || family == AF_INET || family == AF_INET6)
-		entry = store_add(&keeper->store, &saved, &fd);
-	if (entry) {
-		entry->in_fd_store = is_stored;
-		return;
-	}
-	log_warning("cannot use descriptor %d (%s) from the service manager", fd, name);
-	close(fd);
-}
-
-static void inherit(struct keeper *keeper)
-{
-	const char *publish = keeper->options->publish;
-	struct stored *shared;
-
-	systemd_take_fds(take_inherited, keeper);
-	keeper->manager = systemd_connect();
-	fd_store_start(&keeper->store, keeper->manager);
-	/* The last supervisor's shared ports stay only if it had the same -p options. */
-	shared = store_find(&keeper->store, journal_key(OWNER_SUPERVISOR));
-	if (shared && shared->saved.detail != hash_text(publish ? publish : ""))
-		store_drop(shared);
-	store_tidy(&keeper->store);
-	if (keeper->store.n_containers)
-		log_info("taking over %u container%s", keeper->store.n_containers,
-			 keeper->store.n_containers == 1 ? "" : "s");
-}
 
 static int open_main_socket(struct keeper *keeper, struct b4ns_error *err)
 {
@@ -194,7 +140,7 @@ static int open_for_business(struct keeper *keeper, struct b4ns_error *err)
 		if (options->ready_fd > STDERR_FILENO && options->ready_fd != options->exit_fd)
 			close(options->ready_fd);
 	}
-	systemd_notify(keeper->manager, -1, "READY=1");
+	systemd_notify(keeper->store.manager, -1, "READY=1");
 	return 0;
 }
 
@@ -225,7 +171,6 @@ static void on_signal(struct watch *watch, uint32_t events)
 /* The worker inherits all this, and so leaves it to the keeper to stop. */
 static int prepare_process(struct keeper *keeper)
 {
-	sigset_t signals;
 	int fd;
 
 	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
@@ -240,14 +185,9 @@ static int prepare_process(struct keeper *keeper)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	keeper->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	keeper->signal_fd = watch_signals((int[]){ SIGTERM, SIGINT, SIGCHLD, 0 }, NULL);
 	if (keeper->signal_fd < 0)
-		return -errno;
+		return keeper->signal_fd;
 	return loop_open(&keeper->loop, NULL)
 		       ?: loop_add(&keeper->loop, keeper->signal_fd, EPOLLIN, &keeper->signals);
 }
@@ -260,7 +200,7 @@ static int start(struct keeper *keeper, struct b4ns_error *err)
 
 	if (r < 0)
 		return fail(err, r, "cannot start: %s", strerror(-r));
-	inherit(keeper);
+	keeper->socket = inherit(&keeper->store, options->publish);
 	if (options->log_file) {
 		args->log =
 			open(options->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -311,7 +251,8 @@ static void serve(struct keeper *keeper)
 
 static void explain_stop(struct keeper *keeper)
 {
-	const char *until = keeper->manager >= 0 ? "unless the service is being restarted, " : "";
+	const char *until =
+		keeper->store.manager >= 0 ? "unless the service is being restarted, " : "";
 	struct store *store = &keeper->store;
 
 	store_reap(store);
@@ -337,7 +278,6 @@ int keeper_main(const struct options *options)
 			/* Whoever starts a supervisor for one container turns its annotations into options. */
 			.defaults = options->one_container ? NULL : &options->defaults },
 		.socket = -1,
-		.manager = -1,
 		.signals.ready = on_signal,
 		.exit.ready = on_exit_fd,
 		.arrival.expired = on_no_arrival,
@@ -353,7 +293,7 @@ int keeper_main(const struct options *options)
 	else
 		serve(&keeper);
 
-	systemd_notify(keeper.manager, -1, "STOPPING=1");
+	systemd_notify(keeper.store.manager, -1, "STOPPING=1");
 	close_main_socket(&keeper);
 	owned_file_remove(&keeper.control_file);
 	explain_stop(&keeper);

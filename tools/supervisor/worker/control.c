@@ -74,7 +74,7 @@ static int on_give(struct request *request, struct b4ns_error *err)
 	if (!request->spec)
 		return 0;
 	ports_forget_left(served, request->spec);
-	if (json_object_get_boolean(json_object_object_get(request->json, "partly")))
+	if (json_member_number(request->json, "partly"))
 		return ports_take_what_is_free(served, request->spec,
 					       json_member_string(request->json, "cause"), left);
 	return b4ns_publish_ensure(request->worker->ctx, served->container, request->spec, err);
@@ -151,8 +151,7 @@ static void send_error(int sock, int code, const struct b4ns_error *err)
 {
 	scoped_json reply = json_object_new_object();
 
-	if (json_set(reply, "error", json_object_new_string(err->message)) &&
-	    json_set(reply, "errno", json_object_new_int(-code)))
+	if (json_set_string(reply, "error", err->message) && json_set_number(reply, "errno", -code))
 		send_reply(sock, reply);
 }
 
@@ -195,7 +194,7 @@ void control_greet(struct worker *worker, struct served *served, int *sock)
 	}
 	/* The keeper and the service manager, too, are to have let go of ports that have ended. */
 	ports_report(worker);
-	if (!json_set(greeting, "adds_ports", json_object_new_boolean(adds_ports)))
+	if (!json_set_boolean(greeting, "adds_ports", adds_ports))
 		return;
 	send_reply(*sock, greeting);
 	json_socket_adopt(&worker->control, sock);

@@ -8,7 +8,6 @@
 /* The rest of a shared port's detail names the container that has it, by those bits of its key. */
 #define FLAG_BITS UINT64_C(0xffff)
 
-#define PART_MAX 128
 #define LEFT_MAX 64 /* that the status names */
 
 static struct served *served_of(struct worker *worker, const struct b4ns_container *container)
@@ -97,8 +96,8 @@ bool ports_append_left(struct json_object *array, const char *spec, const char *
 {
 	struct json_object *row = json_object_new_object();
 
-	return json_push(array, row) && json_set(row, "spec", json_object_new_string(spec)) &&
-	       json_set(row, "reason", json_object_new_string(reason));
+	return json_push(array, row) && json_set_string(row, "spec", spec) &&
+	       json_set_string(row, "reason", reason);
 }
 
 static void report_left(struct served *served)
@@ -125,31 +124,18 @@ void ports_forget_left(struct served *served, const char *spec)
 	report_left(served);
 }
 
-/* As in 53:53/tcp,udp, a protocol alone repeats the part before it. */
-static const char *spell_out(const char *part, char last[PART_MAX])
-{
-	size_t stem = strcspn(last, "/");
-
-	if (stem && (!strcasecmp(part, "tcp") || !strcasecmp(part, "udp")))
-		snprintf(last + stem, PART_MAX - stem, "/%s", part);
-	else if (snprintf(last, PART_MAX, "%s", part) >= PART_MAX)
-		return part;
-	return last;
-}
-
 int ports_take_what_is_free(struct served *served, const char *spec, const char *cause,
 			    struct json_object *left)
 {
 	scoped_string copy = strdup(spec);
-	char last[PART_MAX] = "";
 
 	if (!copy)
 		return -ENOMEM;
 	for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
-		const char *part = *text_trim(word) ? spell_out(text_trim(word), last) : NULL;
+		const char *part = text_trim(word);
 		struct b4ns_error err;
 
-		if (!part ||
+		if (!*part ||
 		    b4ns_publish_ensure(served->worker->ctx, served->container, part, &err) == 0)
 			continue;
 		if (cause)
@@ -162,7 +148,7 @@ int ports_take_what_is_free(struct served *served, const char *spec, const char 
 			continue;
 		log_info("%s: %s stays with the engine's forwarder: %s", served->name, part,
 			 err.message);
-		json_set(served->left_ports, part, json_object_new_string(err.message));
+		json_set_string(served->left_ports, part, err.message);
 	}
 	if (array_length(left))
 		report_left(served);

@@ -31,17 +31,14 @@ static bool flush_range(struct json_object *array, const struct range *range)
 		return true;
 	port = json_object_new_object();
 	return json_push(array, port) &&
-	       json_set(port, "protocol",
-			json_object_new_string(range->protocol == IPPROTO_UDP ? "udp" : "tcp")) &&
-	       json_set(port, "host_address", json_object_new_string(range->address)) &&
-	       json_set(port, "host_port", json_object_new_int64(range->host_port)) &&
-	       json_set(port, "container_port", json_object_new_int64(range->container_port)) &&
-	       json_set(port, "container_count", json_object_new_int64(range->container_count)) &&
-	       json_set(port, "count", json_object_new_int64(range->count)) &&
-	       json_set(port, "shared",
-			json_object_new_boolean(!!(range->flags & B4NS_PORT_SHARED))) &&
-	       json_set(port, "exported",
-			json_object_new_boolean(!!(range->flags & B4NS_PORT_EXPORTED)));
+	       json_set_string(port, "protocol", range->protocol == IPPROTO_UDP ? "udp" : "tcp") &&
+	       json_set_string(port, "host_address", range->address) &&
+	       json_set_number(port, "host_port", range->host_port) &&
+	       json_set_number(port, "container_port", range->container_port) &&
+	       json_set_number(port, "container_count", range->container_count) &&
+	       json_set_number(port, "count", range->count) &&
+	       json_set_boolean(port, "shared", range->flags & B4NS_PORT_SHARED) &&
+	       json_set_boolean(port, "exported", range->flags & B4NS_PORT_EXPORTED);
 }
 
 static bool extend(struct range *range, const struct range *next)
@@ -106,14 +103,12 @@ static bool add_count(struct json_object *array, struct b4ns_container *containe
 	if (!count)
 		return true;
 	row = json_object_new_object();
-	if (!json_push(array, row) ||
-	    !json_set(row, "path", json_object_new_string(b4ns_path_name(path))) ||
-	    !json_set(row, "count", json_object_new_uint64(count)))
+	if (!json_push(array, row) || !json_set_string(row, "path", b4ns_path_name(path)) ||
+	    !json_set_number(row, "count", count))
 		return false;
 	return reason == B4NS_REASON_NONE ||
-	       (json_set(row, "reason", json_object_new_string(b4ns_reason_name(reason))) &&
-		json_set(row, "description",
-			 json_object_new_string(b4ns_reason_description(reason))));
+	       (json_set_string(row, "reason", b4ns_reason_name(reason)) &&
+		json_set_string(row, "description", b4ns_reason_description(reason)));
 }
 
 static bool add_identity(struct json_object *to, struct json_object *description)
@@ -129,7 +124,7 @@ static bool add_member(struct json_object *array, struct json_object *descriptio
 	struct json_object *row = json_object_new_object();
 
 	return json_push(array, row) && add_identity(row, description) &&
-	       json_set(row, "pid", json_object_new_int(pid));
+	       json_set_number(row, "pid", pid);
 }
 
 /* It goes by its eldest member. */
@@ -148,7 +143,7 @@ static bool add_members(struct json_object *to, struct served *served)
 	return add_identity(to, array_length(members) ? json_object_array_get_idx(members, 0)
 						      : served->description) &&
 	       json_set(to, "members", json_object_get(members)) &&
-	       json_set(to, "opted_out", json_object_new_boolean(served->opted_out));
+	       json_set_boolean(to, "opted_out", served->opted_out);
 }
 
 static bool add_left_ports(struct json_object *to, struct served *served)
@@ -191,10 +186,10 @@ struct json_object *status_describe(struct worker *worker)
 	struct json_object *containers = json_object_new_array();
 
 	if (!json_set(status, "containers", containers) ||
-	    !json_set(status, "pid", json_object_new_int(worker->args->keeper)) ||
-	    !json_set(status, "worker_pid", json_object_new_int(getpid())) ||
-	    !json_set(status, "program", json_object_new_string(worker->options->program)) ||
-	    !json_set(status, "version", json_object_new_string(b4ns_version())) ||
+	    !json_set_number(status, "pid", worker->args->keeper) ||
+	    !json_set_number(status, "worker_pid", getpid()) ||
+	    !json_set_string(status, "program", worker->options->program) ||
+	    !json_set_string(status, "version", b4ns_version()) ||
 	    !add_ports(status, "ports", worker, NULL))
 		return NULL;
 	list_for_each(struct served, served, &worker->containers, link)
