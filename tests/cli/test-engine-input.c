@@ -9,7 +9,7 @@
 #undef fail
 
 #include "files.h"
-#include "setup/conf.h"
+#include "setup/toml.h"
 #include "wrap/bundle.h"
 #include "wrap/invocation.h"
 #include "wrap/mappings.h"
@@ -22,7 +22,7 @@ static void assert_dirs(const char *text, const char *expected)
 	scoped_json wanted = json_tokener_parse(expected);
 	struct b4ns_error err;
 
-	assert_int_equal(conf_parse(text, "engine.hooks_dir", &values, &err), 0);
+	assert_int_equal(toml_parse(text, "engine.hooks_dir", &values, &err), 0);
 	assert_string_equal(json_object_to_json_string(values), json_object_to_json_string(wanted));
 }
 
@@ -50,7 +50,7 @@ static void broken_toml_is_refused_with_its_line(void **state)
 	struct b4ns_error err;
 
 	assert_int_equal(
-		conf_parse("[engine]\n\nhooks_dir = ['/a", "engine.hooks_dir", &values, &err),
+		toml_parse("[engine]\n\nhooks_dir = ['/a", "engine.hooks_dir", &values, &err),
 		-EINVAL);
 	assert_non_null(strstr(err.message, "line 3"));
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 
 #include "fuzz.h"
-#include "setup/conf.h"
+#include "setup/toml.h"
 #include "setup/unit.h"
 #include "wrap/bundle.h"
 #include "wrap/invocation.h"
@@ -21,7 +21,7 @@ static void try_as_toml(const char *text)
 	scoped_json values = NULL;
 	struct b4ns_error err;
 
-	if (conf_parse(text, "engine.runtimes.crun", &values, &err) == 0)
+	if (toml_parse(text, "engine.runtimes.crun", &values, &err) == 0)
 		array_foreach(value, values)
 			require(json_text(value));
 }

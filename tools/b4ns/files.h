@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-/* Small text files, and their names.  Functions that return an int give 0 or a negative errno. */
+/* Small text files, and strings for them.  Functions that return an int give 0 or a negative errno. */
 
 #include "util.h"
 
@@ -22,18 +22,3 @@ int file_write(const char *path, const char *text);
 
 /* Replaces the file in one step, and makes the folders that lead to it. */
 int file_replace(const char *path, const char *text, mode_t mode, struct b4ns_error *err);
-
-bool is_program(const char *path);
-
-/* The path of a program on PATH, or in @dirs of that form, as a new string; or NULL. */
-char *find_program(const char *name);
-char *find_program_in(const char *dirs, const char *name);
-
-/* The user's home, or NULL. */
-const char *find_home(void);
-
-/* $XDG_CONFIG_HOME or ~/.config, as a new string; or NULL. */
-char *find_config_home(void);
-
-/* The path of a program in this one's folder or, for NULL, of this one, as a new string. */
-char *find_sibling(const char *name);

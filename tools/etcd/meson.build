@@ -31,6 +31,7 @@ etcd_client_dep = declare_dependency(
   link_with: static_library(
     'etcd-client',
     'gateway.c',
+    'install.c',
     'layout.c',
     'member.c',
     'notes.c',

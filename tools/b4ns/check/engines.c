@@ -12,6 +12,7 @@
 #include "check.h"
 #include "child.h"
 #include "files.h"
+#include "find.h"
 #include "paths.h"
 #include "setup/engine.h"
 #include "wrap/netns.h"

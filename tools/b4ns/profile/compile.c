@@ -6,7 +6,7 @@
 #include <seccomp.h>
 
 #include "files.h"
-#include "profile.h"
+#include "rules.h"
 
 static uint32_t action_of(struct json_object *object, const char *key, const char *errno_key)
 {
@@ -63,20 +63,6 @@ static int add_rule(scmp_filter_ctx filter, struct json_object *rule, uint32_t a
 	if (!rule_tests_each_argument_once(rule))
 		return r;
 	return seccomp_rule_add_array(filter, action, call, count, tests);
-}
-
-bool rule_tests_each_argument_once(struct json_object *rule)
-{
-	unsigned int seen = 0;
-
-	array_foreach(condition, member(rule, "args")) {
-		unsigned int bit = 1U << member_number(condition, "index");
-
-		if (seen & bit)
-			return false;
-		seen |= bit;
-	}
-	return true;
 }
 
 uint32_t architecture_token(const char *name)

@@ -48,5 +48,5 @@ int profile_compile(struct json_object *profile, uint32_t arch, int fd);
 /* libseccomp's token for a name such as SCMP_ARCH_X86; for any other text, this machine's. */
 uint32_t architecture_token(const char *name);
 
-/* Runtimes read the conditions of a rule that tests an argument twice as alternatives. */
-bool rule_tests_each_argument_once(struct json_object *rule);
+/* Whether loading it makes a listener. It need not be normalized. */
+bool profile_notifies(struct json_object *profile);

@@ -4,6 +4,7 @@
 
 #include "child.h"
 #include "files.h"
+#include "find.h"
 #include "run.h"
 
 #define PASTA_RESOLVER "169.254.1.1"

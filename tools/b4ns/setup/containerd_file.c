@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "conf.h"
 #include "files.h"
 #include "settings.h"
+#include "toml.h"
 
 #define ADDED " # added by b4ns setup"
 #define OFF "#b4ns setup# "
@@ -19,7 +19,7 @@ struct draft {
 	struct b4ns_error *err;
 };
 
-/* A table, as conf_parse() names it and as a header does. */
+/* A table, as toml_parse() names it and as a header does. */
 struct table {
 	char name[192], header[224];
 };
@@ -108,7 +108,7 @@ static void add_last_line(struct draft *draft, const char *line)
 }
 
 /* The new line follows the old ones, which become comments. */
-static void replace_setting(struct draft *draft, const struct conf_place *place, const char *value)
+static void replace_setting(struct draft *draft, const struct toml_place *place, const char *value)
 {
 	scoped_string line =
 		text_printf("%.*s%s", (int)(place->value - place->start), place->start, value);
@@ -126,8 +126,8 @@ static int set(struct draft *draft, const struct table *table, const char *key, 
 {
 	scoped_string name = text_printf("%s.%s", table->name, key);
 	scoped_string line = text_printf("%s = %s", key, value);
-	struct conf_place setting = conf_locate(draft->text, name);
-	struct conf_place header = conf_locate(draft->text, table->name);
+	struct toml_place setting = toml_locate(draft->text, name);
+	struct toml_place header = toml_locate(draft->text, table->name);
 
 	if (setting.value && !setting.is_inline) {
 		replace_setting(draft, &setting, value);
@@ -149,7 +149,7 @@ static struct json_object *get_all(const struct draft *draft, const char *table,
 	scoped_string name = text_printf("%s.%s", table, key);
 	struct json_object *values = NULL;
 
-	conf_parse(draft->text, name, &values, NULL);
+	toml_parse(draft->text, name, &values, NULL);
 	return values ?: new_array();
 }
 
@@ -178,7 +178,7 @@ static bool has_settings(const char *text)
 
 static int find_runtime(struct draft *draft, struct table *runtime, struct table *options)
 {
-	struct conf_place place = conf_locate(draft->text, "version");
+	struct toml_place place = toml_locate(draft->text, "version");
 	long version = place.value && !place.is_inline ? strtol(place.value, NULL, 10) : 1;
 	const char *plugin =
 		version > 2 ? "io.containerd.cri.v1.runtime" : "io.containerd.grpc.v1.cri";
@@ -190,7 +190,7 @@ static int find_runtime(struct draft *draft, struct table *runtime, struct table
 	else if (version < 2)
 		return fail(draft->err, -EINVAL, "it needs 'version = 2' or later");
 	/* Kubernetes takes a DNS label for a runtime's name. */
-	if (strlen(name) > 63 || name[strspn(name, CONF_BARE_KEY)])
+	if (strlen(name) > 63 || name[strspn(name, TOML_BARE_KEY)])
 		return fail(draft->err, -EINVAL, "default_runtime_name is no plain name");
 	snprintf(runtime->name, sizeof(runtime->name), "%s.runtimes.%s", table, name);
 	snprintf(options->name, sizeof(options->name), "%s.runtimes.%s.options", table, name);
@@ -229,7 +229,7 @@ int containerd_file_wrap(const char *text, const char *wrapper, char **ret, char
 	scoped_string reverted = NULL;
 	scoped_json unused = NULL;
 	struct table runtime, options;
-	int r = conf_parse(text, "", &unused, err) ?: find_runtime(&draft, &runtime, &options);
+	int r = toml_parse(text, "", &unused, err) ?: find_runtime(&draft, &runtime, &options);
 
 	*real = r < 0 ? NULL : get(&draft, options.name, "BinaryName", "runc");
 	r = r ?: wrap(&draft, &runtime, &options, wrapper, *real);
@@ -238,7 +238,7 @@ int containerd_file_wrap(const char *text, const char *wrapper, char **ret, char
 		return r;
 	/* Nothing is written that cannot be taken back. */
 	reverted = containerd_file_revert(draft.text);
-	if (strcmp(reverted, text) != 0 || conf_parse(draft.text, "", &unused, NULL) < 0)
+	if (strcmp(reverted, text) != 0 || toml_parse(draft.text, "", &unused, NULL) < 0)
 		return fail(err, -EINVAL,
 			    "it cannot be edited safely: put each setting on a line of its own");
 	return 0;

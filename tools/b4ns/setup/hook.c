@@ -14,6 +14,7 @@
 #include "conf.h"
 #include "engine.h"
 #include "files.h"
+#include "find.h"
 #include "profile/profile.h"
 #include "settings.h"
 #include "supervisor.h"

@@ -10,6 +10,7 @@
 #include "child.h"
 #include "engine.h"
 #include "files.h"
+#include "find.h"
 #include "unit.h"
 
 #define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

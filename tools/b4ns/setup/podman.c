@@ -11,6 +11,7 @@
 #include "conf.h"
 #include "engine.h"
 #include "files.h"
+#include "find.h"
 
 /* Of the files that have a setting, the last in alphabetical order wins. */
 #define DROP_IN "%s/containers/containers.conf.d/zz-bypass4netns.conf"

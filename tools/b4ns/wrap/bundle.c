@@ -3,6 +3,7 @@
 
 #include "base/proc.h"
 #include "files.h"
+#include "profile/profile.h"
 
 #define CRI_TYPE "io.kubernetes.cri.container-type"
 
@@ -28,12 +29,7 @@ bool bundle_is_sandbox(struct json_object *config)
 
 bool bundle_has_listener(struct json_object *config)
 {
-	struct json_object *profile = member(member(config, "linux"), "seccomp");
-
-	array_foreach(rule, member(profile, "syscalls"))
-		if (member_is(rule, "action", "SCMP_ACT_NOTIFY"))
-			return true;
-	return member_is(profile, "defaultAction", "SCMP_ACT_NOTIFY");
+	return profile_notifies(member(member(config, "linux"), "seccomp"));
 }
 
 unsigned int bundle_filter(struct json_object *config)

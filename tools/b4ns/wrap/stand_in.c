@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The socket on which a stand-in hears from the wrapper. */
+
 #include "stand_in.h"
 
 #include <dirent.h>
@@ -7,40 +9,12 @@
 #include <sys/stat.h>
 #include <syslog.h>
 
-#include "child.h"
 #include "files.h"
 #include "netns.h"
-#include "settings.h"
 #include "unixsock.h"
 
 /* How long ports are held back for a wrapper that does not come after all. */
 #define HOLD_BACK_MS 3000
-
-/*
- * A forwarder starts before anybody can know whether its container is accelerated, and stopping
- * pasta again takes 50 ms, since the kernel must take its device down.  So this guesses, from
- * podman's own arguments.  Where the wrapper comes, a wrong guess costs only that time.  Where it
- * does not, pasta would be started anew under a running container.  A container keeps the runtime
- * that it was made with, so only one that this command makes is known to have the wrapper.
- */
-static bool expects_acceleration(const struct wrapped *wrapped)
-{
-	scoped_string line = parents_command_line();
-	const char *run = strstr(line, " run "), *start = strstr(line, "start ");
-
-	if (!run || (start && start < run) || strstr(line, " --runtime") ||
-	    strstr(line, " --requires") || strcasestr(line, ANNOTATION "=false"))
-		return false;
-	return wrapped->all || strcasestr(line, ANNOTATION);
-}
-
-bool stand_in_prepare(const struct wrapped *wrapped)
-{
-	bool expected = expects_acceleration(wrapped);
-	struct supervisor supervisor;
-
-	return supervisor_find(&supervisor, expected, NULL) == 0 && expected;
-}
 
 /* A socket is called KEY@PID, and the key is the namespace's inode number or an address in it. */
 static int open_socket(struct forwarder *forwarder, const char *key)
@@ -83,80 +57,6 @@ void stand_in_close(struct forwarder *forwarder)
 	free(forwarder->id);
 }
 
-static int forward(struct forwarder *forwarder, enum custody custody, struct b4ns_error *err)
-{
-	int r = forwarder->custody == HELD_BACK ? forwarder->resume(forwarder, err) : 0;
-
-	if (r == 0)
-		forwarder->custody = custody;
-	return r;
-}
-
-static int supervise(struct forwarder *forwarder, const struct supervisor *supervisor,
-		     const struct client_container *container, struct b4ns_error *err)
-{
-	int r = 0;
-
-	if (forwarder->custody == FORWARDED)
-		r = forwarder->release(forwarder, err);
-	if (r < 0)
-		return r;
-	forwarder->custody = HELD_BACK;
-	r = supervisor_give_ports(supervisor, container, forwarder->ports, NULL, NULL, err);
-	if (r < 0)
-		return r;
-	forwarder->custody = SUPERVISED;
-	forwarder->id = forwarder->id ?: text_printf("%s", container->id);
-	return 0;
-}
-
-static int keep(struct forwarder *forwarder, const char *cause, struct b4ns_error *err)
-{
-	if (forwarder->custody != KEPT)
-		error_format(&forwarder->why_kept, "%s", cause);
-	if (forwarder->custody == SUPERVISED)
-		forwarder->custody = HELD_BACK;
-	return forward(forwarder, KEPT, err);
-}
-
-/*
- * Ports that were given are given again: they go with the supervisor, and with the namespace's last
- * process.  Under their first id that changes nothing for a supervisor that still has them.
- */
-int stand_in_settle(struct forwarder *forwarder, struct json_object *record, int netns,
-		    struct b4ns_error *err)
-{
-	struct client_container container = record_describe(record, netns);
-	bool given = forwarder->custody == SUPERVISED;
-	struct supervisor supervisor;
-	scoped_json left = NULL;
-	int r;
-
-	if (!record_is_accelerated(record)) {
-		if (!given)
-			return keep(forwarder,
-				    "the first container of its network is not accelerated", err);
-		container.annotations = NULL;
-	}
-	r = supervisor_find(&supervisor, false, err);
-	/* One that is slow to answer has not let go of them. */
-	if (r < 0)
-		return given && r != -ENOENT ? 0 : keep(forwarder, err->message, err);
-	container.id = forwarder->id ?: container.id;
-	if (forwarder->custody != KEPT) {
-		if (supervise(forwarder, &supervisor, &container, err) == 0)
-			return 0;
-		syslog(LOG_WARNING, "ports of %s stay with the engine's forwarder: %s",
-		       record_title(record), err->message);
-		r = keep(forwarder, err->message, err);
-	}
-	/* They are taken, so the supervisor only learns of them, for "b4ns status". */
-	if (r == 0 && forwarder->ports)
-		supervisor_give_ports(&supervisor, &container, forwarder->ports, &left,
-				      forwarder->why_kept.message, NULL);
-	return r;
-}
-
 /* The request is a container's id.  The reply is "+", or "-" and the reason. */
 static void answer(struct forwarder *forwarder)
 {
@@ -191,7 +91,7 @@ void stand_in_serve(struct forwarder *forwarder)
 
 		if (n < 0 || fds[0].revents)
 			return;
-		if (n == 0 && forward(forwarder, FORWARDED, &err) < 0) {
+		if (n == 0 && stand_in_forward(forwarder, FORWARDED, &err) < 0) {
 			syslog(LOG_ERR, "%s", err.message);
 			patience = -1;
 		}

@@ -52,6 +52,9 @@ int stand_in_open_for_address(struct forwarder *forwarder, const struct ip *addr
 int stand_in_settle(struct forwarder *forwarder, struct json_object *record, int netns,
 		    struct b4ns_error *err);
 
+/* Has the real forwarder take the ports if they are held back. @custody is FORWARDED or KEPT. */
+int stand_in_forward(struct forwarder *forwarder, enum custody custody, struct b4ns_error *err);
+
 /* Returns at the forwarder's end. */
 void stand_in_serve(struct forwarder *forwarder);
 
