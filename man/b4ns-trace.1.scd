@@ -44,8 +44,9 @@ on one socket, the rest are only counted. A trace holds 200,000 sockets.
 
 # REASONS
 
-The names are those of *b4ns-status*(1), but for *not-tcp*. Routes, firewalls
-and io_uring do not show in a trace, so "fast" speaks only for a socket's calls.
+The names are those of *b4ns-status*(1), but for *not-tcp*. Routes, firewalls,
+the container's address and io_uring do not show in a trace, so "fast" speaks only
+for a socket's calls.
 
 *udp*, *not-tcp*
 	Only TCP is switched.
@@ -55,7 +56,8 @@ and io_uring do not show in a trace, so "fast" speaks only for a socket's calls.
 	on the loopback.
 
 *bound*
-	It was bound to an address or a device before it connected.
+	It was bound to a device, or to a port outside 32768 to 60999, before it
+	connected.
 
 *socket-option*
 	It has an option that a host socket cannot be given.
@@ -111,7 +113,7 @@ not run it; 125 if *b4ns trace* failed; 2 for a wrong command line.
 
 ```
 b4ns trace -- curl -so /dev/null http://example.org/
-b4ns trace --json -- curl -s --local-port 40000 http://example.org/ |
+b4ns trace --json -- curl -s --local-port 4000 http://example.org/ |
 	jq '.sockets[] | select(.path == "slow") | .slow'
 ```
 

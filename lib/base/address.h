@@ -63,6 +63,12 @@ static inline const uint8_t *ip_data(const struct ip *ip)
 	return ip->bytes + sizeof(ip->bytes) - ip_size(ip);
 }
 
+/* The kernel does not tell whether bind(2) picked a port, so this goes by a new namespace's range. */
+static inline bool port_looks_picked(unsigned int port)
+{
+	return port == 0 || (port >= 32768 && port <= 60999);
+}
+
 /* For things that are kept for each family. */
 static inline int family_index(int family)
 {

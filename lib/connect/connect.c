@@ -13,10 +13,6 @@
 #include "connect/dial.h"
 #include "socket/seal.h"
 
-/* A new network namespace's ip_local_port_range. */
-#define PICKED_LOWEST 32768
-#define PICKED_HIGHEST 60999
-
 static enum b4ns_reason view_for(struct outbound *outbound, const struct request *request,
 				 const struct snapshot *socket, struct view **ret)
 {
@@ -75,8 +71,7 @@ static bool left_its_name_open(const struct snapshot *socket, const struct answe
 	const struct endpoint *local = &socket->local;
 
 	return (ip_is_any(&local->ip) || ip_equal(&local->ip, &answer->source)) &&
-	       (local->port == 0 ||
-		(local->port >= PICKED_LOWEST && local->port <= PICKED_HIGHEST));
+	       port_looks_picked(local->port);
 }
 
 static struct ip source_to_show(const struct answer *answer)

@@ -26,7 +26,7 @@ test_status_and_publish_go_by_names() {
 	shows "shares its network with sidecar" status web
 	assert_fails shows "container db" status web
 	assert_equal "$(as-user b4ns status --json we | jq -r .name)" db
-	as-user b4ns publish remove sidecar 8080:80
+	as-user b4ns publish Remove sidecar 8080:80
 	assert_contains "$(as-user b4ns status nosuch 2>&1 || true)" "name or id 'nosuch'"
 }
 

@@ -32,9 +32,21 @@ test_curl_has_one_fast_client() {
 	assert_equal "$(show ".[] | select(.peer) | $classes")" \
 		"creation configuration connection communication status close"
 	assert_fails grep secret report
+}
 
-	trace curl -s --local-port 40000-40100 "http://$far/"
-	assert_equal "$(show '.[] | select(.peer) | .path, .slow[].reason')" "slow bound"
+test_a_bound_socket_is_slow_only_where_the_library_leaves_it() {
+	local -A verdicts=([4000]=slow [40000]=fast) paths=([slow]=out-slow [fast]=out-switched)
+	local port
+
+	web_server
+	for port in "${!verdicts[@]}"; do
+		trace curl -s --local-port "$port-$((port + 100))" "http://$far/"
+		assert_equal "$(show '.[] | select(.peer) | .path')" "${verdicts[$port]}"
+		assert_contains "$(as-user b4ns run -v -- curl -s --local-port $((port + 200)) "http://$far/" 2>&1)" \
+			"${paths[${verdicts[$port]}]} $far:80"
+	done
+	trace curl -s --local-port 5000-5100 "http://$far/"
+	assert_equal "$(show '.[].slow[].reason')" bound
 }
 
 test_wget_is_reported_as_text() {

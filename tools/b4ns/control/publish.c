@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>
@@ -120,7 +121,7 @@ int command_publish(int argc, char **argv)
 	int option = getopt_long(argc, argv, "h", table, NULL);
 	scoped_json survey = NULL;
 	struct b4ns_error err;
-	const char *command;
+	char *command;
 	int silent;
 	int r;
 
@@ -129,6 +130,8 @@ int command_publish(int argc, char **argv)
 	if (option != -1)
 		return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
 	command = argv[optind++];
+	for (char *c = command; c && *c; c++)
+		*c = (char)tolower((unsigned char)*c);
 	if (!command || !is_well_formed(command, argc - optind)) {
 		log_error("expected 'add [CONTAINER] SPEC', 'remove [CONTAINER] SPEC' or "
 			  "'list [CONTAINER]'");

@@ -9,7 +9,7 @@
 #define NOT_TCP "not-tcp"
 #define REASON(name) b4ns_reason_name(B4NS_REASON_##name)
 
-/* The options that a host socket cannot be given. */
+/* The options that a host socket cannot be given; see lib/socket/options.c. */
 static const char stubborn_options[] =
 	"SO_MARK SO_DONTROUTE SO_ATTACH_FILTER SO_ATTACH_BPF IP_OPTIONS IP_TRANSPARENT "
 	"IP_LOCAL_PORT_RANGE IPV6_TRANSPARENT IPV6_FLOWINFO_SEND IPV6_HOPOPTS IPV6_DSTOPTS "
@@ -52,8 +52,7 @@ static int judge_creation(struct traced_socket *socket, bool nested)
 		return 0;
 	if (!strcmp(socket->type, "SOCK_DGRAM") &&
 	    has_word("IPPROTO_IP IPPROTO_UDP", socket->protocol))
-		return add_flag(&socket->flags, REASON(UDP),
-				"UDP is switched only for a published port in direct mode");
+		return add_flag(&socket->flags, REASON(UDP), "only TCP gets the host's speed");
 	if (strcmp(socket->type, "SOCK_STREAM") != 0 ||
 	    !has_word("IPPROTO_IP IPPROTO_TCP", socket->protocol))
 		return add_flag(&socket->flags, NOT_TCP, "%s with %s is not TCP", socket->type,
@@ -142,7 +141,7 @@ int judge_call(struct traced_socket *socket, const struct call *call, bool neste
 		return judge_option(socket, call);
 	if (!strcmp(name, "listen"))
 		return judge_listen(socket);
-	if (!strcmp(name, "bind") && socket->local.family)
+	if (!strcmp(name, "bind") && !port_looks_picked(socket->local.port))
 		return add_flag(&socket->hazards, REASON(BOUND), "it was bound to %s first",
 				socket->local.text);
 	if (!strcmp(name, "epoll_ctl") && has_word(call->arguments, "EPOLLONESHOT"))

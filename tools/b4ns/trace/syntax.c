@@ -138,7 +138,8 @@ bool address_find(const char *text, struct address *ret)
 	if (!ip_parse(name, &ret->ip))
 		return false;
 	ret->family = ip_is_v4(&ret->ip) ? AF_INET : AF_INET6;
+	ret->port = strtoul(strchr(port, '(') + 1, NULL, 10);
 	snprintf(ret->text, sizeof(ret->text), strchr(name, ':') ? "[%s]:%hu" : "%s:%hu", name,
-		 (unsigned short)strtoul(strchr(port, '(') + 1, NULL, 10));
+		 ret->port);
 	return true;
 }

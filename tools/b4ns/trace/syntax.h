@@ -42,6 +42,7 @@ void strip_annotations(char *text);
 struct address {
 	int family; /* AF_INET for a mapped address too */
 	struct ip ip;
+	uint16_t port;
 	char text[ENDPOINT_TEXT_MAX]; /* as the program spelt it */
 };
 
