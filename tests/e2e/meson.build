@@ -9,6 +9,7 @@ harness = declare_dependency(
     'harness/network.c',
     'harness/options.c',
     'harness/places.c',
+    'harness/processes.c',
     'harness/scenario.c',
     'harness/sockets.c',
     include_directories: public_include,

@@ -56,11 +56,6 @@ static void *connect_by_stalling_page(void *unused)
 	return NULL;
 }
 
-static void start(pthread_t *ret, void *(*run)(void *), void *argument)
-{
-	assert_int_equal(pthread_create(ret, NULL, run, argument), 0);
-}
-
 SCENARIO(slow_calls_hold_up_neither_a_connect_nor_an_accept, .publish = WEB)
 {
 	int listener = web_listener();
@@ -70,7 +65,7 @@ SCENARIO(slow_calls_hold_up_neither_a_connect_nor_an_accept, .publish = WEB)
 	for (size_t i = 0; i < LENGTH(slow); i++) {
 		struct pair pair;
 
-		start(&slow[i], connect_by_stalling_page, NULL);
+		slow[i] = start_thread(connect_by_stalling_page, NULL);
 		await_stalled_reader();
 		assert_dials_fast(FAR4);
 		pair = accept_client(listener, REMOTE, HOST4);
@@ -96,7 +91,7 @@ SCENARIO(slow_memory_for_an_answer_holds_up_no_other_call)
 
 	assert_reaches_remote(fd);
 	make_stalling_page();
-	start(&slow, name_into_stalling_page, &fd);
+	slow = start_thread(name_into_stalling_page, &fd);
 	await_stalled_reader();
 	assert_dials_fast(FAR4);
 	fill_stalling_page();
@@ -109,7 +104,7 @@ SCENARIO(more_slow_calls_than_threads_are_all_answered)
 
 	make_stalling_page();
 	for (size_t i = 0; i < MANY; i++)
-		start(&slow[i], connect_by_stalling_page, NULL);
+		slow[i] = start_thread(connect_by_stalling_page, NULL);
 	for (size_t i = 0; i < 60; i++)
 		await_stalled_reader();
 	assert_in_range(embedder_usage().threads, 60, 70);
@@ -146,7 +141,7 @@ SCENARIO(socket_that_two_threads_connect_at_once_has_one_connection, .on = SLIRP
 		int fd = tcp_socket(AF_INET);
 		pthread_t other;
 
-		start(&other, connect_together, &fd);
+		other = start_thread(connect_together, &fd);
 		connect_together(&fd);
 		pthread_join(other, NULL);
 		assert_switched(fd);

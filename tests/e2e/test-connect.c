@@ -286,7 +286,7 @@ SCENARIO(threads_connect_at_once, .on = LOOPS)
 	pthread_t threads[32];
 
 	for (size_t i = 0; i < LENGTH(threads); i++)
-		assert_int_equal(pthread_create(&threads[i], NULL, dial_many, NULL), 0);
+		threads[i] = start_thread(dial_many, NULL);
 	for (size_t i = 0; i < LENGTH(threads); i++)
 		pthread_join(threads[i], NULL);
 	assert_counted(OUT_SWITCHED, NONE, 20 * LENGTH(threads));
@@ -308,10 +308,8 @@ static void *dial_with_own_table(void *shadowed)
 SCENARIO(thread_with_its_own_descriptors_is_not_taken_for_its_leader)
 {
 	int fd = tcp_socket(AF_INET);
-	pthread_t thread;
 
-	assert_int_equal(pthread_create(&thread, NULL, dial_with_own_table, &fd), 0);
-	pthread_join(thread, NULL);
+	pthread_join(start_thread(dial_with_own_table, &fd), NULL);
 	assert_not_switched(fd);
 }
 
@@ -332,10 +330,8 @@ static void *dial_after_leader(void *unused)
 
 SCENARIO(thread_connects_after_its_leader_has_exited)
 {
-	pthread_t thread;
-
 	assert_dials_fast(FAR4);
-	assert_int_equal(pthread_create(&thread, NULL, dial_after_leader, NULL), 0);
+	start_thread(dial_after_leader, NULL);
 	syscall(SYS_exit, 1);
 }
 

@@ -142,12 +142,10 @@ static void *make_epoll(void *epoll)
 
 SCENARIO(epoll_of_another_thread_is_found, .on = SLIRP | PLAIN)
 {
-	pthread_t thread;
 	int epoll;
 
 	assert_dials_fast(FAR4);
-	assert_int_equal(pthread_create(&thread, NULL, make_epoll, &epoll), 0);
-	pthread_join(thread, NULL);
+	pthread_join(start_thread(make_epoll, &epoll), NULL);
 	connect_under(epoll);
 }
 

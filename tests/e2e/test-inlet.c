@@ -445,7 +445,7 @@ static void toggle_neighbour(void *unused, int *netns)
 	ok(b4ns_container_new(embedder.ctx, "neighbour", 0, &neighbour));
 	ok(b4ns_container_hold(neighbour, *netns));
 	ok(b4ns_publish_add(embedder.ctx, neighbour, "8081:5061/udp", NULL));
-	assert_int_equal(pthread_create(&thread, NULL, run_neighbour, neighbour), 0);
+	thread = start_thread(run_neighbour, neighbour);
 	close(*netns);
 	*netns = -1;
 }

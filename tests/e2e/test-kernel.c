@@ -287,11 +287,8 @@ static void *register_under_number(void *unused)
 
 FACT(epoll_entry_can_be_made_from_another_descriptor_table)
 {
-	pthread_t thread;
-
 	move = (typeof(move)){ ok(epoll_create1(0)), tcp_socket(AF_INET), tcp_socket(AF_INET) };
-	assert_int_equal(pthread_create(&thread, NULL, register_under_number, NULL), 0);
-	pthread_join(thread, NULL);
+	pthread_join(start_thread(register_under_number, NULL), NULL);
 	assert_true(has_entry(move.epoll, move.fd, move.number));
 	assert_false(has_entry(move.epoll, move.number, move.number));
 	assert_errno(epoll_ctl(move.epoll, EPOLL_CTL_DEL, move.fd, NULL), ENOENT);

@@ -27,7 +27,7 @@ SCENARIO(parked_redirect_leaves_a_reused_descriptor_alone, .set_up = set_silent_
 	shell_at(REMOTE, "iptables-nft -A INPUT -p tcp --dport 81:82 -j DROP");
 	ok(pipe(ends));
 	set_timeout(fd, SO_SNDTIMEO, 1000);
-	assert_int_equal(pthread_create(&caller, NULL, connect_to_service, &fd), 0);
+	caller = start_thread(connect_to_service, &fd);
 	shell_at(HOST, "until ss -Htn state syn-sent | grep -q :81; do :; done");
 	ok(dup2(ends[0], fd));
 	pthread_join(caller, NULL);
@@ -64,7 +64,7 @@ SCENARIO(rule_that_comes_while_a_redirect_is_parked_holds, .set_up = set_slow_ta
 	pthread_t caller;
 
 	shell_at(REMOTE, "iptables-nft -A INPUT -p tcp --dport 7000 -j DROP");
-	assert_int_equal(pthread_create(&caller, NULL, connect_to_service, &fd), 0);
+	caller = start_thread(connect_to_service, &fd);
 	shell_at(HOST, "until ss -Htn state syn-sent | grep -q :7000; do :; done");
 	shell_at(CONTAINER, "ip route add prohibit " SERVICE);
 	shell_at(REMOTE, "iptables-nft -F INPUT");

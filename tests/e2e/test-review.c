@@ -296,7 +296,7 @@ SCENARIO(containers_address_stays_current_while_its_pods_dial,
 
 	enter_pod();
 	assert_dials_fast(FAR4);
-	assert_int_equal(pthread_create(&dialler, NULL, dial_until_told, &stop), 0);
+	dialler = start_thread(dial_until_told, &stop);
 	shell_at(CONTAINER,
 		 "ip -batch - <<END\naddress flush dev tap0\n"
 		 "address add 10.0.2.77/24 dev tap0\nroute add default via 10.0.2.2\nEND");

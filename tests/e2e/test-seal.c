@@ -102,7 +102,7 @@ static int run_race(const char *far, const char *loopback)
 	race.forbidden = address(loopback, CANARY_PORT);
 	race.decoy = ok(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0));
 	race.held = idle_host_socket(far);
-	assert_int_equal(pthread_create(&meddler, NULL, meddle, NULL), 0);
+	meddler = start_thread(meddle, NULL);
 	for (int round = 1; round <= races && !hit; round++) {
 		int fd = round % 2 ? ok(socket(family, SOCK_STREAM | SOCK_NONBLOCK, 0)) : RACED_FD;
 

@@ -136,9 +136,8 @@ static void *sleep_for_ever(void *tid)
 static void wait_beside_another_thread(int listener)
 {
 	static atomic_int tid;
-	pthread_t thread;
 
-	assert_int_equal(pthread_create(&thread, NULL, sleep_for_ever, &tid), 0);
+	start_thread(sleep_for_ever, &tid);
 	eventually(tid);
 	expect_interruption(listener);
 }
@@ -220,7 +219,7 @@ SCENARIO(closing_the_listener_and_dialling_it_ends_the_wait, .on = LOOPS | PLAIN
 		atomic_int shared = listener;
 		pthread_t thread;
 
-		assert_int_equal(pthread_create(&thread, NULL, wait_until_woken, &shared), 0);
+		thread = start_thread(wait_until_woken, &shared);
 		eventually(shared < 0 && is_in_syscall(-shared, SYS_accept));
 		assert_true(stays_quiet(listener));
 		ok(reused ? dup2(far_listener, listener) : close(listener));
@@ -243,7 +242,7 @@ SCENARIO(signal_reaches_each_of_many_waiting_threads, .publish = WEB)
 
 	catch_signal(SIGUSR1, 0);
 	for (size_t i = 0; i < LENGTH(threads); i++)
-		assert_int_equal(pthread_create(&threads[i], NULL, wait_in_thread, &listener), 0);
+		threads[i] = start_thread(wait_in_thread, &listener);
 	assert_true(stays_quiet(listener));
 	for (size_t i = LENGTH(threads); i-- > 0;)
 		if (i % 40 == 39)

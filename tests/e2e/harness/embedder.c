@@ -82,10 +82,10 @@ static void adopt(void *data, int *fd)
 		scenario->set_up(&embedder);
 	ok(b4ns_container_add_listener(embedder.container, *fd, adoption->pid, adoption->flags));
 
-	assert_int_equal(pthread_create(&server, NULL, serve, NULL), 0);
+	server = start_thread(serve, NULL);
 	if (variant == PASSIVE) {
 		passive_listener = ok(dup(*fd));
-		assert_int_equal(pthread_create(&receiver, NULL, receive, NULL), 0);
+		receiver = start_thread(receive, NULL);
 	}
 }
 
@@ -152,11 +152,9 @@ static void *note_tid(void *tid)
 /* ThreadSanitizer starts a thread of its own along with the first. */
 static struct usage take_baseline(void)
 {
-	pthread_t thread;
 	pid_t tid;
 
-	assert_int_equal(pthread_create(&thread, NULL, note_tid, &tid), 0);
-	pthread_join(thread, NULL);
+	pthread_join(start_thread(note_tid, &tid), NULL);
 	eventually(tgkill(getpid(), tid, 0) < 0);
 	return own_usage();
 }

@@ -184,6 +184,7 @@ void add_sibling(void);
 /* A child of the program.  join() asserts that it returned. */
 pid_t spawn(void (*fn)(int fd), int fd);
 void join(pid_t child);
+pthread_t start_thread(void *(*fn)(void *argument), void *argument);
 
 void become_user(uid_t uid);
 

@@ -9,6 +9,8 @@
 void agents_connect(void);
 /* Answers calls until the process of @pidfd has ended. */
 void agent_serve(enum agent agent, int pidfd);
+
+/* processes.c */
 int pidfd_of(pid_t pid);
 int exit_code_of(pid_t child);
 
