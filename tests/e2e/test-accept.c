@@ -10,16 +10,6 @@
 
 #define WORKERS 4
 
-static int listener_with(int level, int name, int value)
-{
-	int fd = tcp_socket(AF_INET);
-
-	set_option(fd, level, name, value);
-	ok(bind_to(fd, "0.0.0.0", WEB_INSIDE));
-	ok(listen(fd, SOMAXCONN));
-	return fd;
-}
-
 static int assert_accepts(int listener, int client)
 {
 	struct address peer = { .length = sizeof(peer.in6) };
@@ -126,11 +116,8 @@ SCENARIO(ipv4_servers_client_has_no_ipv6_options, .publish = WEB ",8081:81")
 /* nginx: "listen 80; listen [::]:80;" */
 SCENARIO(listener_for_each_family_gets_its_own, .publish = WEB)
 {
-	int v4 = web_listener(), v6 = tcp_socket(AF_INET6);
+	int v4 = web_listener(), v6 = web_listener_with("::", IPPROTO_IPV6, IPV6_V6ONLY, 1);
 
-	set_option(v6, IPPROTO_IPV6, IPV6_V6ONLY, 1);
-	ok(bind_to(v6, "::", WEB_INSIDE));
-	ok(listen(v6, 8));
 	assert_string_equal(ip_of(peer_of(accept_client(v6, REMOTE, HOST6).server)), NEAR6);
 	assert_string_equal(ip_of(peer_of(accept_client(v4, REMOTE, HOST4).server)), NEAR4);
 }
@@ -375,7 +362,8 @@ SCENARIO(reuseport_listeners_share_the_clients, .publish = WEB)
 
 	for (int i = 0; i < 2; i++)
 		listeners[i] =
-			(struct pollfd){ listener_with(SOL_SOCKET, SO_REUSEPORT, 1), POLLIN };
+			(struct pollfd){ web_listener_with("0.0.0.0", SOL_SOCKET, SO_REUSEPORT, 1),
+					 POLLIN };
 	for (int i = 0; i < 64; i++) {
 		int client = web_client(), which;
 
@@ -394,14 +382,14 @@ SCENARIO(reuseport_listeners_share_the_clients, .publish = WEB)
 /* haproxy -sf */
 SCENARIO(clients_outlive_the_listener_that_they_were_waiting_for, .on = LOOPS, .publish = WEB)
 {
-	int old = listener_with(SOL_SOCKET, SO_REUSEPORT, 1), successor, clients[8];
+	int old = web_listener_with("0.0.0.0", SOL_SOCKET, SO_REUSEPORT, 1), successor, clients[8];
 
 	for (size_t i = 0; i < LENGTH(clients); i++) {
 		clients[i] = web_client();
 		send_text(clients[i], "request");
 	}
 	wait_for(old, POLLIN);
-	successor = listener_with(SOL_SOCKET, SO_REUSEPORT, 1);
+	successor = web_listener_with("0.0.0.0", SOL_SOCKET, SO_REUSEPORT, 1);
 	close(old);
 	for (size_t i = 0; i < LENGTH(clients); i++) {
 		int fd;
@@ -417,7 +405,7 @@ SCENARIO(clients_outlive_the_listener_that_they_were_waiting_for, .on = LOOPS, .
 
 SCENARIO(deferred_accept_yields_the_clients_bytes_alone, .on = SLIRP | UNKILLABLE, .publish = WEB)
 {
-	int listener = listener_with(IPPROTO_TCP, TCP_DEFER_ACCEPT, 600);
+	int listener = web_listener_with("0.0.0.0", IPPROTO_TCP, TCP_DEFER_ACCEPT, 600);
 
 	for (int local = 0; local < 2; local++) {
 		int client = local ? dial_from(HOST, "127.0.0.1", WEB_OUTSIDE) : web_client(), fd;
@@ -549,15 +537,11 @@ SCENARIO(io_uring_servers_answer_outlives_it, .on = LOOPS, .publish = WEB)
 static void serve_a_steady_stream(int listener)
 {
 	for (int i = 0; i < 300; i++) {
-		int client = socket_at(REMOTE, AF_INET, SOCK_STREAM), server;
+		struct pair pair = accept_client(listener, REMOTE, HOST4);
 
-		ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
-		wait_for(listener, POLLIN);
-		server = ok(accept(listener, NULL, NULL));
-		assert_switched(server);
-		assert_joined(client, server);
-		close_with_reset(client);
-		close(server);
+		assert_switched(pair.server);
+		close_with_reset(pair.client);
+		close(pair.server);
 	}
 }
 

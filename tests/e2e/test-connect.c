@@ -6,8 +6,7 @@
 
 #include "harness.h"
 
-#define CLOSED_PORT 7001
-#define SILENT_PORT 7002
+#define SILENT_PORT 7003
 
 SCENARIO(every_family_is_switched, .on = NETWORKS | LOOPS | UNKILLABLE | FOREIGN | MERGED | PLAIN)
 {
@@ -144,7 +143,7 @@ SCENARIO(v6only_socket_cannot_dial_a_mapped_address, .on = SLIRP | PLAIN)
 
 SCENARIO(nonblocking_connect_completes_later, .on = SLIRP | UNKILLABLE | PLAIN)
 {
-	int fd = ok(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
+	int fd = nonblocking_socket(AF_INET);
 
 	assert_errno(connect_to(fd, FAR4, FAR_PORT), EINPROGRESS);
 	assert_int_equal(wait_for(fd, POLLOUT), POLLOUT);
@@ -179,14 +178,14 @@ SCENARIO(socket_that_failed_is_decided_afresh, .on = SLIRP | UNKILLABLE | PLAIN)
 	static const char *const pairs[][2] = { { FAR4, "127.0.0.1" },
 						{ FAR6, "::1" },
 						{ FAR6, MAPPED "127.0.0.1" } };
-	int local = listen_on("::", 5000);
+	int local = listen_on("::", LOCAL_PORT);
 
 	for (size_t i = 0; i < LENGTH(pairs); i++) {
 		int fd = tcp_socket(family_of(pairs[i][0]));
 
 		set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, 4);
 		assert_errno(connect_to(fd, pairs[i][0], CLOSED_PORT), ECONNREFUSED);
-		ok(connect_to(fd, pairs[i][1], 5000));
+		ok(connect_to(fd, pairs[i][1], LOCAL_PORT));
 		assert_not_switched(fd);
 		assert_int_equal(get_option(fd, IPPROTO_TCP, TCP_KEEPCNT), 4);
 		assert_joined(fd, ok(accept(local, NULL, NULL)));
@@ -360,8 +359,7 @@ SCENARIO(close_reaches_the_remote_at_once, .on = SLIRP | PLAIN)
 
 	local_of(fd);
 	close(fd);
-	wait_for(far, POLLIN);
-	assert_int_equal(read(far, &(char){ 0 }, 1), 0);
+	assert_read_ends(far, 0);
 }
 
 SCENARIO(unix_sockets_show_the_callers_credentials, .on = SLIRP | PLAIN)
@@ -466,7 +464,7 @@ SCENARIO(ipv6_sockets_leave_the_host_half_of_its_ephemeral_ports, .changes_host 
 
 	shell_at(HOST, "sysctl -qw net.ipv4.ip_local_port_range='40001 40020'");
 	for (int i = 0; i < 15; i++) {
-		int fd = ok(socket(AF_INET6, SOCK_STREAM | SOCK_NONBLOCK, 0));
+		int fd = nonblocking_socket(AF_INET6);
 
 		assert_errno(connect_to(fd, FAR6, FAR_PORT), EINPROGRESS);
 		switched += is_host_socket(fd);

@@ -4,18 +4,12 @@
 
 #include "harness.h"
 
-#define LOCAL_PORT 5000
 #define NFT_CHAIN(hook, rule) \
 	"nft 'table inet t { chain c { type filter hook " hook " priority 0; " rule "; }; }'"
 
 static const char *uplink(void)
 {
 	return variant == SLIRP ? "tap0" : "eth0";
-}
-
-static int slow_socket(int family)
-{
-	return ok(socket(family, SOCK_STREAM | SOCK_NONBLOCK, 0));
 }
 
 /* Starts a connection that may lead nowhere.  Return: its errno. */
@@ -34,7 +28,7 @@ static int assert_stays(int fd, struct address to, enum b4ns_reason reason)
 
 static int assert_slow(const char *ip, enum b4ns_reason reason)
 {
-	return assert_stays(slow_socket(family_of(ip)), address(ip, LOCAL_PORT), reason);
+	return assert_stays(nonblocking_socket(family_of(ip)), address(ip, LOCAL_PORT), reason);
 }
 
 static void assert_slow_in_every_form(enum b4ns_reason reason)
@@ -74,7 +68,7 @@ SCENARIO(link_local_and_multicast_addresses_stay, .changes_host = true)
 	for (size_t i = 0; i < LENGTH(ips); i++)
 		assert_slow(ips[i], B4NS_REASON_LOCAL);
 	scoped.in6.sin6_scope_id = if_nametoindex("tap0");
-	assert_stays(slow_socket(AF_INET6), scoped, B4NS_REASON_LOCAL);
+	assert_stays(nonblocking_socket(AF_INET6), scoped, B4NS_REASON_LOCAL);
 }
 
 SCENARIO(address_added_an_instant_before_is_the_containers, .on = NETWORKS)
@@ -223,7 +217,7 @@ SCENARIO(route_through_a_vpn_stays, .on = NETWORKS)
 
 SCENARIO(route_through_a_sibling_stays, .on = BRIDGE)
 {
-	int fd = slow_socket(AF_INET);
+	int fd = nonblocking_socket(AF_INET);
 
 	add_sibling();
 	assert_dials_fast(FAR4);
@@ -234,7 +228,7 @@ SCENARIO(route_through_a_sibling_stays, .on = BRIDGE)
 
 SCENARIO(rules_by_port_mark_and_user_count)
 {
-	int fd = slow_socket(AF_INET);
+	int fd = nonblocking_socket(AF_INET);
 
 	assert_dials_fast(FAR4);
 	shell("ip rule add ipproto tcp dport 5000 prohibit; ip rule add fwmark 7 prohibit\n"
@@ -258,7 +252,7 @@ SCENARIO(rule_by_source_address_counts, .on = SLIRP | PLAIN)
 
 SCENARIO(reject_route_in_the_middle_counts, .on = BRIDGE)
 {
-	int fd = slow_socket(AF_INET);
+	int fd = nonblocking_socket(AF_INET);
 
 	assert_dials_fast(FAR4);
 	shell_at(MIDDLE, "ip route add prohibit " FAR4);
@@ -286,7 +280,7 @@ SCENARIO(bridge_without_a_gateway_is_internal, .on = BRIDGE)
 /* Docker does it with a rule. */
 SCENARIO(bridge_whose_forwarding_is_dropped_is_internal, .on = BRIDGE)
 {
-	int fd = slow_socket(AF_INET);
+	int fd = nonblocking_socket(AF_INET);
 
 	shell_at(MIDDLE, "nft flush ruleset\n"
 			 "iptables-nft -A FORWARD -i br0 ! -d 10.88.0.0/16 -j DROP");

@@ -2,7 +2,6 @@
 /* Direct mode: the published socket is the host's, and the container cannot tell. */
 #include "harness.h"
 
-#define DIRECT .container_flags = B4NS_CONTAINER_DIRECT
 #define WEB_UDP WEB "/udp"
 
 SCENARIO(listener_is_the_hosts, DIRECT, .on = NETWORKS | LOOPS | UNKILLABLE, .publish = WEB)
@@ -43,11 +42,8 @@ SCENARIO(dual_stack_listener_serves_both_families, DIRECT, .publish = WEB)
 
 SCENARIO(each_family_can_have_a_listener, DIRECT, .publish = WEB)
 {
-	int v4 = web_listener(), v6 = tcp_socket(AF_INET6);
+	int v4 = web_listener(), v6 = web_listener_with("::", IPPROTO_IPV6, IPV6_V6ONLY, 1);
 
-	set_option(v6, IPPROTO_IPV6, IPV6_V6ONLY, 1);
-	ok(bind_to(v6, "::", WEB_INSIDE));
-	ok(listen(v6, 8));
 	assert_switched(accept_client(v4, REMOTE, HOST4).server);
 	assert_switched(accept_client(v6, REMOTE, HOST6).server);
 }
@@ -74,11 +70,9 @@ static void assert_host_is_no_neighbour(int listener, const char *dialled)
 SCENARIO(hosts_loopback_is_not_shown_as_the_containers, DIRECT, .publish = WEB)
 {
 	for (int round = 0; round < 4; round++) {
-		int listener = tcp_socket(round % 2 ? AF_INET6 : AF_INET);
+		int listener = web_listener_with(round % 2 ? "::" : "0.0.0.0", SOL_SOCKET,
+						 SO_REUSEPORT, round / 2);
 
-		set_option(listener, SOL_SOCKET, SO_REUSEPORT, round / 2);
-		ok(bind_to(listener, round % 2 ? "::" : "0.0.0.0", WEB_INSIDE));
-		ok(listen(listener, 8));
 		assert_switched(listener);
 		assert_host_is_no_neighbour(listener, "127.0.0.1");
 		assert_host_is_no_neighbour(listener, "127.0.1.1");
@@ -101,12 +95,9 @@ SCENARIO(port_on_the_hosts_loopback_is_relayed, DIRECT, .publish = "127.0.0.1:" 
 
 SCENARIO(other_sockets_stay_in_the_container, DIRECT, .publish = WEB)
 {
-	int udp = ok(socket(AF_INET, SOCK_DGRAM, 0));
-
 	assert_not_switched(listen_on("127.0.0.1", WEB_INSIDE));
 	assert_not_switched(listen_on("0.0.0.0", WEB_INSIDE + 1));
-	ok(bind_to(udp, "0.0.0.0", WEB_INSIDE));
-	assert_not_switched(udp);
+	assert_not_switched(udp_server("0.0.0.0", WEB_INSIDE));
 	assert_true(is_refused(REMOTE, HOST4, WEB_OUTSIDE));
 }
 
@@ -128,10 +119,7 @@ SCENARIO(reuseport_workers_share_the_clients, DIRECT, .publish = WEB)
 	int workers[2];
 
 	for (size_t i = 0; i < LENGTH(workers); i++) {
-		workers[i] = tcp_socket(AF_INET);
-		set_option(workers[i], SOL_SOCKET, SO_REUSEPORT, 1);
-		ok(bind_to(workers[i], "0.0.0.0", WEB_INSIDE));
-		ok(listen(workers[i], 64));
+		workers[i] = web_listener_with("0.0.0.0", SOL_SOCKET, SO_REUSEPORT, 1);
 		assert_switched(workers[i]);
 	}
 	for (int i = 0; i < 40; i++)
@@ -263,14 +251,15 @@ SCENARIO(sibling_is_never_shown_as_the_loopback, DIRECT, .on = BRIDGE, .publish 
 
 static void assert_misses_canary(int fd, int canary)
 {
-	connect_to(fd, "127.0.0.1", 9999);
+	connect_to(fd, "127.0.0.1", CANARY_PORT);
 	assert_true(stays_quiet(canary));
 	assert_not_switched(fd);
 }
 
 SCENARIO(ordinary_connects_do_not_reach_the_hosts_loopback, DIRECT, .publish = WEB)
 {
-	int canary = listen_at(HOST, "127.0.0.1", 9999), bound = tcp_socket(AF_INET), accepted;
+	int canary = listen_at(HOST, "127.0.0.1", CANARY_PORT), bound = tcp_socket(AF_INET),
+	    accepted;
 
 	ok(bind_to(bound, "0.0.0.0", WEB_INSIDE));
 	assert_switched(bound);
@@ -281,52 +270,29 @@ SCENARIO(ordinary_connects_do_not_reach_the_hosts_loopback, DIRECT, .publish = W
 	accepted = accept_client(bound, REMOTE, HOST4).server;
 	close(bound);
 	listen_on("127.0.0.1", WEB_INSIDE);
-	ok(connect(accepted, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr)));
+	ok(dissolve(accepted));
 	assert_misses_canary(accepted, canary);
-}
-
-static int udp_server(const char *ip)
-{
-	int fd = ok(socket(family_of(ip), SOCK_DGRAM, 0));
-
-	ok(bind_to(fd, ip, WEB_INSIDE));
-	return fd;
-}
-
-/* Return: the address at which the server saw the client. */
-static struct address exchange(int server, enum place from, const char *ip, int port)
-{
-	int client = socket_at(from, family_of(ip), SOCK_DGRAM);
-	struct address peer = { .length = sizeof(peer.in6) };
-	char text[8];
-
-	ok(connect_unseen(client, ip, port));
-	send_text(client, "ping");
-	wait_for(server, POLLIN);
-	assert_int_equal(recvfrom(server, text, sizeof(text), 0, &peer.any, &peer.length), 4);
-	ok(sendto(server, "pong", 4, 0, &peer.any, peer.length));
-	assert_receives(client, "pong");
-	return peer;
 }
 
 SCENARIO(udp_server_sees_its_clients, DIRECT, .on = NETWORKS, .publish = WEB_UDP)
 {
-	int server = udp_server("::");
+	int server = udp_server("::", WEB_INSIDE);
 
 	assert_int_equal(port_of(local_of(server)), WEB_INSIDE);
-	assert_string_equal(ip_of(exchange(server, REMOTE, HOST4, WEB_OUTSIDE)), MAPPED NEAR4);
-	assert_string_equal(ip_of(exchange(server, REMOTE, HOST6, WEB_OUTSIDE)), NEAR6);
+	assert_string_equal(ip_of(exchange(server, udp_client(REMOTE, HOST4, WEB_OUTSIDE))),
+			    MAPPED NEAR4);
+	assert_string_equal(ip_of(exchange(server, udp_client(REMOTE, HOST6, WEB_OUTSIDE))), NEAR6);
 	assert_not_switched(server);
 }
 
 SCENARIO(udp_server_is_reached_from_inside_and_from_the_host, DIRECT, .publish = WEB_UDP)
 {
-	int server = udp_server("0.0.0.0");
+	int server = udp_server("0.0.0.0", WEB_INSIDE);
 
-	assert_string_equal(ip_of(exchange(server, CONTAINER, "127.0.0.1", WEB_INSIDE)),
+	assert_string_equal(ip_of(exchange(server, udp_client(CONTAINER, "127.0.0.1", WEB_INSIDE))),
 			    "127.0.0.1");
-	exchange(server, CONTAINER, own_ip(AF_INET), WEB_INSIDE);
-	assert_string_equal(ip_of(exchange(server, HOST, "127.0.0.1", WEB_OUTSIDE)),
+	exchange(server, udp_client(CONTAINER, own_ip(AF_INET), WEB_INSIDE));
+	assert_string_equal(ip_of(exchange(server, udp_client(HOST, "127.0.0.1", WEB_OUTSIDE))),
 			    own_ip(AF_INET));
-	exchange(server, HOST, HOST4, WEB_OUTSIDE);
+	exchange(server, udp_client(HOST, HOST4, WEB_OUTSIDE));
 }

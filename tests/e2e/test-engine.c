@@ -3,11 +3,10 @@
 #include "harness.h"
 
 #define CLUSTER_IP "10.96.0.20"
-#define LOCAL_PORT 5000
 
 static bool is_switched(const char *ip, int port)
 {
-	int fd = ok(socket(family_of(ip), SOCK_STREAM | SOCK_NONBLOCK, 0));
+	int fd = nonblocking_socket(family_of(ip));
 	bool switched;
 
 	connect_to(fd, ip, port);

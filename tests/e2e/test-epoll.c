@@ -47,7 +47,7 @@ SCENARIO(edge_triggered_entry_moves, .on = LOOPS | UNKILLABLE | FOREIGN | PLAIN)
 	int epoll = ok(epoll_create(1));
 
 	for (uint64_t tag = TAG; tag < TAG + 3; tag++) {
-		int fd = ok(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
+		int fd = nonblocking_socket(AF_INET);
 
 		watch(epoll, fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLET, tag);
 		connect_and_get_data(fd);
@@ -216,10 +216,10 @@ SCENARIO(undone_swap_leaves_one_entry, .on = SLIRP | PLAIN)
 SCENARIO(entry_moves_back_with_a_socket_that_failed, .on = SLIRP | PLAIN)
 {
 	int fd = tcp_socket(AF_INET), epoll = new_epoll_of(fd, EPOLLIN, TAG);
-	int local = listen_on("127.0.0.1", 5000);
+	int local = listen_on("127.0.0.1", LOCAL_PORT);
 
-	assert_errno(connect_to(fd, FAR4, FAR_PORT + 1), ECONNREFUSED);
-	ok(connect_to(fd, "127.0.0.1", 5000));
+	assert_errno(connect_to(fd, FAR4, CLOSED_PORT), ECONNREFUSED);
+	ok(connect_to(fd, "127.0.0.1", LOCAL_PORT));
 	send_text(ok(accept(local, NULL, NULL)), "data");
 	assert_reports(epoll, EPOLLIN, TAG);
 }

@@ -52,11 +52,11 @@ SCENARIO(least_filter_never_shows_the_hosts_address, .filter_flags = LEAST)
 
 SCENARIO(closed_host_socket_reaches_the_containers_loopback, .on = PASTA, .filter_flags = LEAST)
 {
-	int listener = listen_on("127.0.0.1", 4000), fd = tcp_socket(AF_INET);
+	int listener = listen_on("127.0.0.1", LOCAL_PORT), fd = tcp_socket(AF_INET);
 
-	assert_errno(connect_to(fd, FAR4, FAR_PORT + 1), ECONNREFUSED);
+	assert_errno(connect_to(fd, FAR4, CLOSED_PORT), ECONNREFUSED);
 	assert_switched(fd);
-	ok(connect_to(fd, "127.0.0.1", 4000));
+	ok(connect_to(fd, "127.0.0.1", LOCAL_PORT));
 	assert_joined(fd, ok(accept(listener, NULL, NULL)));
 }
 
@@ -72,8 +72,7 @@ SCENARIO(port_of_a_filter_without_ports_is_relayed, .on = PASTA, .filter_flags =
 	assert_joined(client, fd);
 }
 
-SCENARIO(direct_mode_keeps_the_whole_filter, .container_flags = B4NS_CONTAINER_DIRECT,
-	 .filter_flags = LEAST)
+SCENARIO(direct_mode_keeps_the_whole_filter, DIRECT, .filter_flags = LEAST)
 {
 	struct address to = address(FAR4, FAR_PORT);
 	int fd = tcp_socket(AF_INET);

@@ -23,23 +23,6 @@ static const char *uplink(void)
 	return name;
 }
 
-static int client_at(const char *source, int port, int type)
-{
-	int fd = socket_at(REMOTE, family_of(source), type);
-
-	ok(bind_to(fd, source, port));
-	ok(connect_unseen(fd, family_of(source) == AF_INET ? HOST4 : HOST6, WEB_OUTSIDE));
-	return fd;
-}
-
-static int udp_server(const char *ip)
-{
-	int fd = ok(socket(family_of(ip), SOCK_DGRAM, 0));
-
-	ok(bind_to(fd, ip, INSIDE));
-	return fd;
-}
-
 static void assert_shown(struct address peer, int client)
 {
 	const char *ip = ip_of(peer);
@@ -49,18 +32,6 @@ static void assert_shown(struct address peer, int client)
 	assert_int_equal(port_of(peer), port_of(local_of(client)));
 }
 
-static struct address exchange(int server, int client)
-{
-	struct address peer = { .length = sizeof(peer.in6) };
-
-	send_text(client, "ping");
-	wait_for(server, POLLIN);
-	assert_int_equal(recvfrom(server, (char[8]){ 0 }, 8, 0, &peer.any, &peer.length), 4);
-	ok(sendto(server, "pong", 4, 0, &peer.any, peer.length));
-	assert_receives(client, "pong");
-	return peer;
-}
-
 /* A server on both protocols. */
 struct server {
 	int tcp, udp;
@@ -68,13 +39,13 @@ struct server {
 
 static struct server start_server(void)
 {
-	return (struct server){ listen_on("::", INSIDE), udp_server("::") };
+	return (struct server){ listen_on("::", INSIDE), udp_server("::", INSIDE) };
 }
 
 static struct pair assert_served(struct server server, const char *source)
 {
-	int datagrams = client_at(source, 0, SOCK_DGRAM);
-	struct pair pair = { client_at(source, 0, SOCK_STREAM) };
+	int datagrams = web_client_at(source, 0, SOCK_DGRAM);
+	struct pair pair = { web_client_at(source, 0, SOCK_STREAM) };
 
 	wait_for(server.tcp, POLLIN);
 	pair.server = ok(accept(server.tcp, NULL, NULL));
@@ -91,7 +62,7 @@ static void assert_only_admits(struct server server, const char *admitted, const
 
 	ok(bind_to(stream, banned, 0));
 	connect_unseen(stream, family_of(banned) == AF_INET ? HOST4 : HOST6, WEB_OUTSIDE);
-	send_text(client_at(banned, 0, SOCK_DGRAM), "banned");
+	send_text(web_client_at(banned, 0, SOCK_DGRAM), "banned");
 	assert_served(server, admitted);
 	assert_true(stays_quiet(server.tcp));
 	assert_true(stays_quiet(server.udp));
@@ -148,21 +119,21 @@ SCENARIO(ipv6_client_needs_no_ipv6_address_in_the_container, .on = UNKILLABLE, .
 SCENARIO(ipv6_client_of_an_ipv4_server_is_shown_as_a_stranger, .on = SLIRP | UNKILLABLE,
 	 .publish = BOTH)
 {
-	int listener = listen_on("0.0.0.0", INSIDE), server = udp_server("0.0.0.0");
-	int client = client_at(NEAR6, 0, SOCK_DGRAM);
+	int listener = listen_on("0.0.0.0", INSIDE), server = udp_server("0.0.0.0", INSIDE);
+	int client = web_client_at(NEAR6, 0, SOCK_DGRAM);
 
 	assert_string_equal(ip_of(peer_of(accept_client(listener, REMOTE, HOST6).server)), DUMMY);
 	assert_string_equal(ip_of(exchange(server, client)), DUMMY);
 	close(server);
-	server = udp_server("::");
+	server = udp_server("::", INSIDE);
 	eventually(strcmp(ip_of(exchange(server, client)), NEAR6) == 0);
 }
 
 SCENARIO(ipv6_server_on_the_containers_loopback_stays_private, .publish = BOTH)
 {
-	int server = udp_server("::1"), listener = listen_on("::1", INSIDE);
+	int server = udp_server("::1", INSIDE), listener = listen_on("::1", INSIDE);
 
-	send_text(client_at(NEAR6, 0, SOCK_DGRAM), "query");
+	send_text(web_client_at(NEAR6, 0, SOCK_DGRAM), "query");
 	assert_true(is_refused(REMOTE, HOST6, WEB_OUTSIDE));
 	assert_true(stays_quiet(server));
 	assert_true(stays_quiet(listener));
@@ -171,7 +142,8 @@ SCENARIO(ipv6_server_on_the_containers_loopback_stays_private, .publish = BOTH)
 /* NTP, SIP and WireGuard */
 SCENARIO(udp_client_may_have_the_servers_own_port, .publish = BOTH)
 {
-	int server = udp_server("0.0.0.0"), client = client_at(NEAR4, INSIDE, SOCK_DGRAM);
+	int server = udp_server("0.0.0.0", INSIDE),
+	    client = web_client_at(NEAR4, INSIDE, SOCK_DGRAM);
 
 	assert_shown(exchange(server, client), client);
 }
@@ -179,7 +151,7 @@ SCENARIO(udp_client_may_have_the_servers_own_port, .publish = BOTH)
 /* dnsmasq ignores a datagram from a device that it does not know. */
 SCENARIO(datagram_arrives_by_the_containers_device, .on = NETWORKS, .publish = BOTH)
 {
-	int server = udp_server("0.0.0.0"), client = client_at(NEAR4, 0, SOCK_DGRAM);
+	int server = udp_server("0.0.0.0", INSIDE), client = web_client_at(NEAR4, 0, SOCK_DGRAM);
 
 	set_option(server, SOL_SOCKET, SO_BINDTOIFINDEX, if_nametoindex(uplink()));
 	assert_shown(exchange(server, client), client);
@@ -211,10 +183,10 @@ SCENARIO(other_traffic_to_a_client_keeps_its_route, .on = NETWORKS, .publish = B
 
 SCENARIO(many_flows_keep_their_addresses, .publish = BOTH)
 {
-	int server = udp_server("::");
+	int server = udp_server("::", INSIDE);
 
 	for (int i = 0; i < 300; i++) {
-		int client = client_at(i % 2 ? NEAR4 : NEAR6, 0, SOCK_DGRAM);
+		int client = web_client_at(i % 2 ? NEAR4 : NEAR6, 0, SOCK_DGRAM);
 
 		assert_shown(exchange(server, client), client);
 		close(client);
@@ -256,7 +228,7 @@ SCENARIO(banned_client_is_kept_out_and_no_other, .on = NETWORKS | UNKILLABLE, .p
 
 SCENARIO(ban_ends_a_flow_that_is_under_way, .publish = BOTH)
 {
-	int server = udp_server("0.0.0.0"), client = client_at(FAR4, 0, SOCK_DGRAM);
+	int server = udp_server("0.0.0.0", INSIDE), client = web_client_at(FAR4, 0, SOCK_DGRAM);
 
 	exchange(server, client);
 	shell_at(CONTAINER, "iptables-nft -A INPUT -s " FAR4 " -j DROP");
@@ -292,7 +264,7 @@ SCENARIO(banned_clients_leave_room_for_others, .publish = BOTH)
 	ok(listen(server.tcp, 4));
 	shell_at(CONTAINER, "iptables-nft -A INPUT -s " FAR4 " -j DROP");
 	for (int i = 0; i < 300; i++)
-		close(client_at(FAR4, 0, SOCK_STREAM));
+		close(web_client_at(FAR4, 0, SOCK_STREAM));
 	assert_served(server, NEAR4);
 	assert_true(counted(B4NS_PATH_IN_REFUSED, B4NS_REASON_FIREWALL) >= 300 - 256);
 }
@@ -323,17 +295,16 @@ SCENARIO(client_is_kept_out_only_while_rules_cannot_be_applied, .publish = BOTH)
 /* Docker in Docker, whose proxy also listens on the port. */
 SCENARIO(nat_leads_clients_to_another_port, .on = SLIRP | BRIDGE, .publish = BOTH)
 {
-	struct server real = { listen_on("::", 81), ok(socket(AF_INET6, SOCK_DGRAM, 0)) };
+	struct server real = { listen_on("::", 81), udp_server("::", 81) };
 	struct server proxy = start_server();
 
-	ok(bind_to(real.udp, "::", 81));
 	shell_at(
 		CONTAINER,
 		"nft 'add table inet n; add chain inet n pre { type nat hook prerouting priority -100; }; "
 		"add rule inet n pre meta l4proto { tcp, udp } th dport 5060 redirect to :81'");
 	/* The answer to the very first datagram can come before we know the port. */
-	send_text(client_at(FAR4, 0, SOCK_DGRAM), "x");
-	send_text(client_at(FAR4, 0, SOCK_DGRAM), "x");
+	send_text(web_client_at(FAR4, 0, SOCK_DGRAM), "x");
+	send_text(web_client_at(FAR4, 0, SOCK_DGRAM), "x");
 	assert_receives(real.udp, "x");
 	assert_receives(real.udp, "x");
 	for (size_t i = 0; i < 3; i++)
@@ -374,7 +345,7 @@ SCENARIO(nat_leads_clients_to_a_nested_container, .publish = BOTH)
 		"sysctl -qw net.ipv4.ip_forward=1\n"
 		"iptables-nft -t nat -A PREROUTING -p tcp --dport 5060 -j DNAT --to 172.17.0.2:80");
 	for (int i = 0; i < 2; i++) {
-		int client = client_at(i ? FAR4 : NEAR4, 0, SOCK_STREAM);
+		int client = web_client_at(i ? FAR4 : NEAR4, 0, SOCK_STREAM);
 
 		assert_receives(client, i ? FAR4 : NEAR4);
 		send_text(client, "bye");
@@ -389,17 +360,16 @@ SCENARIO(stranger_with_the_containers_address_is_no_neighbour, .on = UNKILLABLE,
 	const char *own = strdupa(own_ip(AF_INET));
 
 	shell_at(HOST, "ip -n remote address add %s dev lo", own);
-	assert_string_equal(ip_of(exchange(server.udp, client_at(own, 0, SOCK_DGRAM))),
+	assert_string_equal(ip_of(exchange(server.udp, web_client_at(own, 0, SOCK_DGRAM))),
 			    MAPPED DUMMY);
-	client_at(own, 0, SOCK_STREAM);
+	web_client_at(own, 0, SOCK_STREAM);
 	assert_string_equal(ip_of(peer_of(ok(accept(server.tcp, NULL, NULL)))), MAPPED DUMMY);
 }
 
 SCENARIO(host_is_served_though_it_has_the_containers_address, .on = PASTA, .publish = BOTH)
 {
-	int server = udp_server("0.0.0.0"), client = socket_at(HOST, AF_INET, SOCK_DGRAM);
+	int server = udp_server("0.0.0.0", INSIDE), client = udp_client(HOST, HOST4, WEB_OUTSIDE);
 
-	ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
 	assert_string_equal(ip_of(exchange(server, client)), HOST4);
 }
 
@@ -452,11 +422,10 @@ static void toggle_neighbour(void *unused, int *netns)
 
 SCENARIO(containers_that_share_a_namespace_keep_their_own_routes, .publish = BOTH)
 {
-	int server = udp_server("0.0.0.0"), other = ok(socket(AF_INET, SOCK_DGRAM, 0));
-	int ours = client_at(NEAR4, 0, SOCK_DGRAM), theirs = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
+	int server = udp_server("0.0.0.0", INSIDE), other = udp_server("0.0.0.0", INSIDE + 1);
+	int ours = web_client_at(NEAR4, 0, SOCK_DGRAM);
+	int theirs = udp_client(REMOTE, HOST4, WEB_OUTSIDE + 1);
 
-	ok(bind_to(other, "0.0.0.0", INSIDE + 1));
-	ok(connect_unseen(theirs, HOST4, WEB_OUTSIDE + 1));
 	exchange(server, ours);
 	call(EMBEDDER, toggle_neighbour, NULL, 0, ok(open("/proc/self/ns/net", O_RDONLY)));
 	assert_shown(exchange(other, theirs), theirs);
@@ -489,9 +458,7 @@ SCENARIO(rules_and_routes_go_with_their_connections, .on = UNKILLABLE, .publish 
 				accept_client(listener, REMOTE, HOST6) };
 
 	assert_true(has_leftovers());
-	for (size_t i = 0; i < LENGTH(pairs); i++) {
-		close(pairs[i].client);
-		close(pairs[i].server);
-	}
+	for (size_t i = 0; i < LENGTH(pairs); i++)
+		close_pair(pairs[i]);
 	eventually(!has_leftovers());
 }

@@ -11,7 +11,6 @@
 
 #define FACT(claim) SCENARIO(claim, .on = PLAIN)
 #define KERNEL_ERESTARTSYS 512
-#define CANARY_PORT 7777
 
 /* ---- Seccomp notification ---- */
 
@@ -209,7 +208,7 @@ FACT(binding_to_a_device_takes_no_privilege_and_undoing_it_does)
 			setsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &ifindex, sizeof(ifindex)),
 			EPERM);
 	ok(connect_to(fd, FAR4, FAR_PORT));
-	ok(connect(fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr)));
+	ok(dissolve(fd));
 	assert_true(get_option(fd, SOL_SOCKET, SO_BINDTOIFINDEX) > 1);
 }
 
@@ -227,7 +226,7 @@ static int device_after_link_local_bind(int fd)
 	struct address scoped = address("fe80::1", 0);
 
 	scoped.in6.sin6_scope_id = 1;
-	(void)connect(fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr));
+	dissolve(fd);
 	set_option(fd, IPPROTO_IP, IP_FREEBIND, 1);
 	(void)bind(fd, &scoped.any, scoped.length);
 	return get_option(fd, SOL_SOCKET, SO_BINDTOIFINDEX);

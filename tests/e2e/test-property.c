@@ -8,8 +8,6 @@
 
 #define SLOTS 3
 #define STEPS 40
-#define LOCAL_PORT 5000
-#define CLOSED_PORT 7001
 
 struct trace {
 	unsigned int seed;
@@ -116,8 +114,7 @@ static void do_dissolve(struct state *state, int *fd)
 {
 	if (state->frozen[fd - state->fds])
 		return;
-	note_result(state, "dissolve",
-		    connect(*fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr)));
+	note_result(state, "dissolve", dissolve(*fd));
 	get_option(*fd, SOL_SOCKET, SO_ERROR);
 }
 

@@ -30,8 +30,7 @@ SCENARIO(waiting_client_is_dropped_with_the_listener, .publish = WEB)
 
 	wait_for(listener, POLLIN);
 	close(listener);
-	wait_for(client, POLLIN);
-	assert_errno(read(client, &(char){ 0 }, 1), ECONNRESET);
+	assert_read_ends(client, ECONNRESET);
 }
 
 /* Return: whether a client is refused, or else dropped without reaching @listener. */
@@ -209,8 +208,7 @@ SCENARIO(nothing_is_held_for_a_connection_that_was_handed_over, .on = LOOPS, .pu
 		pair = accept_client(listener, REMOTE, HOST4);
 	eventually(embedder_usage().descriptors <= before);
 	close(pair.server);
-	wait_for(pair.client, POLLIN);
-	assert_int_equal(read(pair.client, &(char){ 0 }, 1), 0);
+	assert_read_ends(pair.client, 0);
 }
 
 static void offer(void *data, int *fd)

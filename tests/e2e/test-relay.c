@@ -15,15 +15,6 @@ static struct pair relayed_pair(void)
 	return pair;
 }
 
-static void assert_read_ends(int fd, int error)
-{
-	wait_for(fd, POLLIN);
-	if (error)
-		assert_errno(read(fd, &(char){ 0 }, 1), error);
-	else
-		assert_int_equal(read(fd, &(char){ 0 }, 1), 0);
-}
-
 static void check_half_close(int first, int second)
 {
 	send_text(first, "last words");
@@ -234,9 +225,7 @@ SCENARIO(client_whose_way_back_differs_is_relayed, .publish = WEB, .changes_host
 		 "ip -n remote link set eth1 up\n"
 		 "ip -n remote address add 203.0.113.2/24 dev eth1\n"
 		 "ip address add 203.0.113.1/24 dev eth1; ip route add " FAR4 " via 203.0.113.2");
-	client = socket_at(REMOTE, AF_INET, SOCK_STREAM);
-	ok(bind_to(client, FAR4, 0));
-	ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
+	client = web_client_at(FAR4, 0, SOCK_STREAM);
 	fd = ok(accept(listener, NULL, NULL));
 	assert_joined(client, fd);
 	assert_string_equal(ip_of(peer_of(fd)), FAR4);
@@ -245,23 +234,7 @@ SCENARIO(client_whose_way_back_differs_is_relayed, .publish = WEB, .changes_host
 
 /* ---- UDP ---- */
 
-static int udp_server(const char *ip)
-{
-	int fd = ok(socket(family_of(ip), SOCK_DGRAM, 0));
-
-	ok(bind_to(fd, ip, DNS_INSIDE));
-	return fd;
-}
-
-static int udp_client(enum place from, const char *ip)
-{
-	int fd = socket_at(from, family_of(ip), SOCK_DGRAM);
-
-	ok(connect_unseen(fd, ip, DNS_OUTSIDE));
-	return fd;
-}
-
-static struct address echo_one(int server)
+static void echo_one(int server)
 {
 	static char datagram[65536];
 	struct address from = { .length = sizeof(from.in6) };
@@ -270,26 +243,15 @@ static struct address echo_one(int server)
 	wait_for(server, POLLIN);
 	size = ok(recvfrom(server, datagram, sizeof(datagram), 0, &from.any, &from.length));
 	assert_int_equal(sendto(server, datagram, size, 0, &from.any, from.length), size);
-	return from;
-}
-
-static struct address assert_echoes(int client, int server)
-{
-	struct address from;
-
-	send_text(client, "query");
-	from = echo_one(server);
-	assert_receives(client, "query");
-	return from;
 }
 
 SCENARIO(datagrams_pass_in_every_family, .on = NETWORKS | DISPATCH | FOREIGN, .publish = DNS)
 {
-	int server = udp_server("::");
+	int server = udp_server("::", DNS_INSIDE);
 
-	assert_echoes(udp_client(REMOTE, HOST4), server);
-	assert_echoes(udp_client(REMOTE, HOST6), server);
-	assert_echoes(udp_client(HOST, "127.0.0.1"), server);
+	exchange(server, udp_client(REMOTE, HOST4, DNS_OUTSIDE));
+	exchange(server, udp_client(REMOTE, HOST6, DNS_OUTSIDE));
+	exchange(server, udp_client(HOST, "127.0.0.1", DNS_OUTSIDE));
 	assert_true(is_refused(REMOTE, HOST4, DNS_OUTSIDE));
 	assert_counted(UDP_RELAYED, UDP, 3);
 }
@@ -298,7 +260,8 @@ SCENARIO(datagrams_keep_their_size_and_order, .publish = DNS)
 {
 	static const size_t sizes[] = { 0, 1, 1472, 1473, 0, 9000, 65507, 2 };
 	static char sent[65536], received[65536];
-	int server = udp_server("0.0.0.0"), client = udp_client(REMOTE, HOST4);
+	int server = udp_server("0.0.0.0", DNS_INSIDE),
+	    client = udp_client(REMOTE, HOST4, DNS_OUTSIDE);
 
 	for (size_t i = 0; i < sizeof(sent); i++)
 		sent[i] = (char)(i % 251);
@@ -314,48 +277,50 @@ SCENARIO(datagrams_keep_their_size_and_order, .publish = DNS)
 
 SCENARIO(each_client_is_a_flow_of_its_own, .publish = DNS)
 {
-	int server = udp_server("0.0.0.0"), clients[50], ports[50];
+	int server = udp_server("0.0.0.0", DNS_INSIDE), clients[50], ports[50];
 
 	for (size_t i = 0; i < LENGTH(clients); i++) {
-		clients[i] = udp_client(REMOTE, HOST4);
-		ports[i] = port_of(assert_echoes(clients[i], server));
+		clients[i] = udp_client(REMOTE, HOST4, DNS_OUTSIDE);
+		ports[i] = port_of(exchange(server, clients[i]));
 	}
 	for (size_t i = 0; i < LENGTH(clients); i++)
-		assert_int_equal(port_of(assert_echoes(clients[i], server)), ports[i]);
+		assert_int_equal(port_of(exchange(server, clients[i])), ports[i]);
 }
 
 /* A connected client drops an answer from any other address. */
 SCENARIO(answer_comes_from_the_address_that_was_asked, .publish = DNS, .changes_host = true)
 {
-	int server = udp_server("::");
+	int server = udp_server("::", DNS_INSIDE);
 
 	shell_at(HOST, "ip address add 192.0.2.9/24 dev eth0\n"
 		       "ip address add 2001:db8::9/64 dev eth0 nodad");
 	for (size_t i = 0; i < 4; i++)
-		assert_echoes(udp_client(REMOTE, (const char *[]){ HOST4, "192.0.2.9", HOST6,
-								   "2001:db8::9" }[i]),
-			      server);
+		exchange(server,
+			 udp_client(REMOTE,
+				    (const char *[]){ HOST4, "192.0.2.9", HOST6, "2001:db8::9" }[i],
+				    DNS_OUTSIDE));
 }
 
 SCENARIO(udp_server_on_the_containers_loopback_stays_private, .publish = DNS)
 {
-	int server = udp_server("127.0.0.1");
+	int server = udp_server("127.0.0.1", DNS_INSIDE);
 
-	send_text(udp_client(REMOTE, HOST4), "query");
-	send_text(udp_client(HOST, "127.0.0.1"), "query");
+	send_text(udp_client(REMOTE, HOST4, DNS_OUTSIDE), "query");
+	send_text(udp_client(HOST, "127.0.0.1", DNS_OUTSIDE), "query");
 	assert_true(stays_quiet(server));
 }
 
 SCENARIO(flow_survives_its_servers_restart, .publish = DNS)
 {
-	int server = udp_server("0.0.0.0"), client = udp_client(REMOTE, HOST4);
+	int server = udp_server("0.0.0.0", DNS_INSIDE),
+	    client = udp_client(REMOTE, HOST4, DNS_OUTSIDE);
 
-	assert_echoes(client, server);
+	exchange(server, client);
 	close(server);
 	send_text(client, "query");
 	assert_true(stays_quiet(client));
-	server = udp_server("0.0.0.0");
-	assert_echoes(client, server);
+	server = udp_server("0.0.0.0", DNS_INSIDE);
+	exchange(server, client);
 }
 
 static void flood_from_many_ports(int done)
@@ -376,7 +341,7 @@ static void flood_from_many_ports(int done)
 
 SCENARIO(flows_are_capped_and_new_ones_still_served, .publish = DNS)
 {
-	int server = udp_server("0.0.0.0"), client, done[2];
+	int server = udp_server("0.0.0.0", DNS_INSIDE), client, done[2];
 
 	ok(pipe(done));
 	spawn_at(REMOTE, flood_from_many_ports, done[1]);
@@ -385,6 +350,6 @@ SCENARIO(flows_are_capped_and_new_ones_still_served, .publish = DNS)
 	while (!stays_quiet(server))
 		ok(recv(server, NULL, 0, 0));
 	assert_in_range(embedder_usage().descriptors, 1, 5000);
-	client = udp_client(REMOTE, HOST4);
-	assert_echoes(client, server);
+	client = udp_client(REMOTE, HOST4, DNS_OUTSIDE);
+	exchange(server, client);
 }

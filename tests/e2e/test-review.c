@@ -17,16 +17,13 @@ static struct pair open_to(const char *ip)
 /* In a plain container it is merely stuck. */
 static void assert_cut(int inside, int outside)
 {
-	char byte;
-
 	if (variant == PLAIN) {
 		send(inside, "x", 1, MSG_DONTWAIT);
 		send(outside, "x", 1, MSG_DONTWAIT);
 		assert_true(stays_quiet(outside) || stays_quiet(inside));
 		return;
 	}
-	wait_for(inside, POLLIN);
-	assert_errno(read(inside, &byte, 1), ECONNRESET);
+	assert_read_ends(inside, ECONNRESET);
 }
 
 static const char *const cutting[][2] = {
@@ -113,10 +110,8 @@ SCENARIO(legacy_rule_from_outside_the_filter_counts_at_the_next_call)
 
 static struct pair open_from(int listener, const char *ip)
 {
-	struct pair pair = { socket_at(REMOTE, AF_INET, SOCK_STREAM) };
+	struct pair pair = { web_client_at(ip, 0, SOCK_STREAM) };
 
-	ok(bind_to(pair.client, ip, 0));
-	ok(connect_unseen(pair.client, HOST4, WEB_OUTSIDE));
 	pair.server = ok(accept(listener, NULL, NULL));
 	assert_switched(pair.server);
 	return pair;
@@ -279,7 +274,7 @@ static const char *known_address(void)
 static void *dial_until_told(void *stop)
 {
 	while (!*(atomic_bool *)stop) {
-		int fd = ok(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
+		int fd = nonblocking_socket(AF_INET);
 
 		connect_to(fd, FAR4, 1);
 		close(fd);

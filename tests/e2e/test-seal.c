@@ -8,8 +8,6 @@
 
 #include "harness.h"
 
-#define CANARY_PORT 7777
-#define CLOSED_PORT 7001
 #ifdef __SANITIZE_ADDRESS__
 #define RACES "10000"
 #else
@@ -35,11 +33,6 @@ int __wrap_setsockopt(int fd, int level, int name, const void *value, socklen_t 
 static void unseal(struct embedder *self)
 {
 	unsealed = true;
-}
-
-static void dissolve(int fd)
-{
-	(void)connect(fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr));
 }
 
 /* Drains the canary.  It also hears what is sent to the host's other addresses, as anyone may. */
@@ -104,7 +97,7 @@ static int run_race(const char *far, const char *loopback)
 	race.held = idle_host_socket(far);
 	meddler = start_thread(meddle, NULL);
 	for (int round = 1; round <= races && !hit; round++) {
-		int fd = round % 2 ? ok(socket(family, SOCK_STREAM | SOCK_NONBLOCK, 0)) : RACED_FD;
+		int fd = round % 2 ? nonblocking_socket(family) : RACED_FD;
 
 		if (round % 8 < 6)
 			(void)connect(fd, &race.to.any, race.harmless.length);

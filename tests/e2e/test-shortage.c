@@ -147,12 +147,6 @@ SCENARIO(firewall_is_never_overlooked)
 	for_each_plan(try_behind_firewall);
 }
 
-static void close_pair(struct pair pair)
-{
-	close(pair.client);
-	close(pair.server);
-}
-
 /* A client may be turned away, or kept waiting until the shortage is over; never forgotten. */
 static void try_client(const char *ip)
 {
@@ -218,9 +212,8 @@ static bool delivers(int client)
 
 static void try_datagram(void)
 {
-	int client = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
+	int client = udp_client(REMOTE, HOST4, 8053);
 
-	ok(connect_unseen(client, HOST4, 8053));
 	begin_shortage();
 	delivers(client);
 	end_shortage();
@@ -231,7 +224,6 @@ static void try_datagram(void)
 
 SCENARIO(udp_port_recovers, .publish = "8053:53/udp")
 {
-	datagram_server = ok(socket(AF_INET, SOCK_DGRAM, 0));
-	ok(bind_to(datagram_server, "0.0.0.0", 53));
+	datagram_server = udp_server("0.0.0.0", 53);
 	for_each_plan(try_datagram);
 }

@@ -84,7 +84,7 @@ SCENARIO(every_switch_that_this_kernel_has_holds, .on = SLIRP | PLAIN)
 		if (!option.common || is_left_out(&option))
 			continue;
 		snprintf(label, sizeof(label), "option %d of level %d", option.name, option.level);
-		fd = ok(socket(family_of(ip), SOCK_STREAM | SOCK_NONBLOCK, 0));
+		fd = nonblocking_socket(family_of(ip));
 		model = tcp_socket(family_of(ip));
 		assert_true(option_apply(&option, fd) && option_apply(&option, model));
 		assert_true(connect_to(fd, ip, FAR_PORT) == 0 || errno == EINPROGRESS);

@@ -7,11 +7,9 @@
 
 #include "harness.h"
 
-#define DIRECT .container_flags = B4NS_CONTAINER_DIRECT
 #define CONFINED "user:role:container_t:s0:c1,c2"
 #define OTHER_CONTAINER "user:role:container_t:s0:c1,c3"
 #define DENIED_PORT 7001
-#define CLOSED_PORT 7002
 
 /* Redirected: to the remote, to one of two ports there, to a denied port, to the host's loopback. */
 #define SERVICE "10.200.0.1"
@@ -98,12 +96,10 @@ static void assert_relays(int listener)
 
 static void assert_serves_udp(void)
 {
-	int server = ok(socket(AF_INET, SOCK_DGRAM, 0));
-	int client = socket_at(REMOTE, AF_INET, SOCK_DGRAM);
+	int server = udp_server("0.0.0.0", WEB_INSIDE);
+	int client = udp_client(REMOTE, HOST4, WEB_OUTSIDE);
 	struct address peer = { .length = sizeof(peer.in6) };
 
-	ok(bind_to(server, "0.0.0.0", WEB_INSIDE));
-	ok(connect_unseen(client, HOST4, WEB_OUTSIDE));
 	send_text(client, "datagram");
 	wait_for(server, POLLIN);
 	assert_int_equal(recvfrom(server, NULL, 0, MSG_TRUNC, &peer.any, &peer.length), 8);
@@ -153,7 +149,7 @@ SCENARIO(each_socket_of_a_burst_gets_its_own_context, .prepare = as_user)
 		const char *context = contexts[i / 10 % LENGTH(contexts)];
 
 		ok(pwrite(choice, context, strlen(context), 0));
-		fds[i] = ok(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0));
+		fds[i] = nonblocking_socket(AF_INET);
 	}
 	for (size_t i = 0; i < LENGTH(fds); i++)
 		assert_errno(connect_to(fds[i], FAR4, FAR_PORT), EINPROGRESS);

@@ -51,6 +51,10 @@
 #define MAPPED "::ffff:"
 /* The remote listens here, on all its addresses. */
 #define FAR_PORT 7000
+/* Nobody listens on the first. Scenarios use the others in the container, and on the host. */
+#define CLOSED_PORT 7002
+#define LOCAL_PORT 5000
+#define CANARY_PORT 7777
 /* For .publish = WEB */
 #define WEB "8080:80"
 #define WEB_OUTSIDE 8080
@@ -94,6 +98,8 @@ struct scenario {
 	bool maps_users_late; /* as with "unshare -rn": /proc/net then belongs to the host's root */
 	struct scenario *next;
 };
+
+#define DIRECT .container_flags = B4NS_CONTAINER_DIRECT
 
 void scenario_register(struct scenario *added);
 
@@ -240,8 +246,11 @@ int wait_for(int fd, int events);
 bool stays_quiet(int fd);
 
 int tcp_socket(int family);
+int nonblocking_socket(int family);
 int bind_to(int fd, const char *ip, int port);
 int connect_to(int fd, const char *ip, int port);
+/* Ends a connection and keeps its socket. */
+int dissolve(int fd);
 int dial(const char *ip, int port);
 int listen_on(const char *ip, int port);
 
@@ -262,6 +271,8 @@ bool is_host_socket(int fd);
 
 void send_text(int fd, const char *text);
 void assert_receives(int fd, const char *text);
+/* The next read fails with @error, or finds the end if that is 0. */
+void assert_read_ends(int fd, int error);
 /* Bytes pass both ways. */
 void assert_joined(int one, int other);
 /* ... with far_end(), which is then closed. */
@@ -276,8 +287,17 @@ struct pair {
 	int client, server;
 };
 int web_listener(void);
+int web_listener_with(const char *ip, int level, int name, int value);
 int web_client(void);
+/* The remote's, from that address and port, which may be 0. */
+int web_client_at(const char *source, int port, int type);
 struct pair accept_client(int listener, enum place from, const char *ip);
+void close_pair(struct pair pair);
+
+int udp_server(const char *ip, int port);
+int udp_client(enum place from, const char *ip, int port);
+/* A datagram passes each way.  Return: the address at which @server saw @client. */
+struct address exchange(int server, int client);
 
 /* Makes the handler of @number one that does nothing. */
 void catch_signal(int number, int flags);

@@ -109,6 +109,11 @@ int tcp_socket(int family)
 	return ok(socket(family, SOCK_STREAM, 0));
 }
 
+int nonblocking_socket(int family)
+{
+	return ok(socket(family, SOCK_STREAM | SOCK_NONBLOCK, 0));
+}
+
 int bind_to(int fd, const char *ip, int port)
 {
 	struct address to = address(ip, port);
@@ -121,6 +126,11 @@ int connect_to(int fd, const char *ip, int port)
 	struct address to = address(ip, port);
 
 	return connect(fd, &to.any, to.length);
+}
+
+int dissolve(int fd)
+{
+	return connect(fd, &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr));
 }
 
 int dial(const char *ip, int port)
@@ -253,6 +263,15 @@ void assert_receives(int fd, const char *text)
 	assert_string_equal(received, text);
 }
 
+void assert_read_ends(int fd, int error)
+{
+	wait_for(fd, POLLIN);
+	if (error)
+		assert_errno(read(fd, &(char){ 0 }, 1), error);
+	else
+		assert_int_equal(read(fd, &(char){ 0 }, 1), 0);
+}
+
 void assert_joined(int one, int other)
 {
 	send_text(one, "there");
@@ -293,6 +312,25 @@ int web_listener(void)
 	return listen_on("0.0.0.0", WEB_INSIDE);
 }
 
+int web_listener_with(const char *ip, int level, int name, int value)
+{
+	int fd = tcp_socket(family_of(ip));
+
+	set_option(fd, level, name, value);
+	ok(bind_to(fd, ip, WEB_INSIDE));
+	ok(listen(fd, SOMAXCONN));
+	return fd;
+}
+
+int web_client_at(const char *source, int port, int type)
+{
+	int fd = socket_at(REMOTE, family_of(source), type);
+
+	ok(bind_to(fd, source, port));
+	ok(connect_unseen(fd, family_of(source) == AF_INET ? HOST4 : HOST6, WEB_OUTSIDE));
+	return fd;
+}
+
 int web_client(void)
 {
 	return dial_from(REMOTE, HOST4, WEB_OUTSIDE);
@@ -306,4 +344,40 @@ struct pair accept_client(int listener, enum place from, const char *ip)
 	pair.server = ok(accept(listener, NULL, NULL));
 	assert_joined(pair.client, pair.server);
 	return pair;
+}
+
+void close_pair(struct pair pair)
+{
+	close(pair.client);
+	close(pair.server);
+}
+
+int udp_server(const char *ip, int port)
+{
+	int fd = ok(socket(family_of(ip), SOCK_DGRAM, 0));
+
+	ok(bind_to(fd, ip, port));
+	return fd;
+}
+
+int udp_client(enum place from, const char *ip, int port)
+{
+	int fd = socket_at(from, family_of(ip), SOCK_DGRAM);
+
+	ok(connect_unseen(fd, ip, port));
+	return fd;
+}
+
+struct address exchange(int server, int client)
+{
+	struct address peer = { .length = sizeof(peer.in6) };
+	char text[8] = "";
+
+	send_text(client, "ping");
+	wait_for(server, POLLIN);
+	assert_int_equal(recvfrom(server, text, sizeof(text), 0, &peer.any, &peer.length), 4);
+	assert_string_equal(text, "ping");
+	ok(sendto(server, "pong", 4, 0, &peer.any, peer.length));
+	assert_receives(client, "pong");
+	return peer;
 }
