@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Every way of accepting gets outside clients, under their own addresses. */
-#include <liburing.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 #include <sys/time.h>
 
 #include "harness.h"
 #include "options.h"
+#include "uring.h"
 
 #define WORKERS 4
 
@@ -495,8 +495,7 @@ SCENARIO(io_uring_accept_gets_a_relayed_client, .publish = WEB)
 	int listener = web_listener();
 	struct io_uring ring;
 
-	if (io_uring_queue_init(4, &ring, 0) < 0)
-		skip_because("io_uring is turned off");
+	start_ring(&ring);
 	for (int server_first = 0; server_first < 2; server_first++) {
 		struct io_uring_cqe *done;
 		int client;
@@ -524,8 +523,7 @@ SCENARIO(io_uring_servers_answer_outlives_it, .on = LOOPS, .publish = WEB)
 	struct io_uring_cqe *done;
 	struct io_uring ring;
 
-	if (io_uring_queue_init(4, &ring, 0) < 0)
-		skip_because("io_uring is turned off");
+	start_ring(&ring);
 	io_uring_prep_accept(io_uring_get_sqe(&ring), listener, NULL, NULL, 0);
 	assert_int_equal(io_uring_submit(&ring), 1);
 	spawn_at(REMOTE, expect_farewell, -1);

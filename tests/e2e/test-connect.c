@@ -213,10 +213,7 @@ SCENARIO(socket_that_failed_can_listen_in_the_container, .on = SLIRP | PLAIN)
 
 static void silence_remote_port(void)
 {
-	shell_at(REMOTE,
-		 "nft 'table inet t { chain c { type filter hook input priority 0; "
-		 "tcp dport %d drop; }; }'",
-		 SILENT_PORT);
+	shell_at(REMOTE, NFT_CHAIN("input", "tcp dport %d drop"), SILENT_PORT);
 }
 
 SCENARIO(waiting_connect_honours_timeouts_and_signals, .on = SLIRP | PLAIN, .changes_host = true)

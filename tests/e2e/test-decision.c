@@ -4,14 +4,6 @@
 
 #include "harness.h"
 
-#define NFT_CHAIN(hook, rule) \
-	"nft 'table inet t { chain c { type filter hook " hook " priority 0; " rule "; }; }'"
-
-static const char *uplink(void)
-{
-	return variant == SLIRP ? "tap0" : "eth0";
-}
-
 /* Starts a connection that may lead nowhere.  Return: its errno. */
 static int assert_stays(int fd, struct address to, enum b4ns_reason reason)
 {
@@ -337,7 +329,6 @@ static void list_legacy_tables(void)
 			    "ip6tables-legacy -t $t -nL; done >/dev/null; iptables-legacy -N idle");
 	assert_dials_fast(FAR4);
 	assert_dials_fast(FAR6);
-	setenv("XTABLES_LOCKFILE", "/dev/null", 1);
 	shell("iptables-legacy -t raw -P OUTPUT DROP");
 	assert_slow(FAR4, B4NS_REASON_FIREWALL);
 	shell_at(CONTAINER, "iptables-legacy -t raw -P OUTPUT ACCEPT");
@@ -422,10 +413,8 @@ SCENARIO(hosts_vpn_is_not_skirted, .changes_host = true)
 	int fd;
 
 	assert_dials_fast(FAR4);
+	add_second_link("vpn");
 	shell_at(HOST,
-		 "ip link add vpn up type veth peer vpn netns remote\n"
-		 "ip -n remote link set vpn up; ip -n remote address add 203.0.113.2/24 dev vpn\n"
-		 "ip address add 203.0.113.1/24 dev vpn\n"
 		 "ip route add default via 203.0.113.2 table 9; ip rule add to " FAR4 " table 9");
 	fd = dial(FAR4, FAR_PORT);
 	assert_switched(fd);
@@ -444,8 +433,7 @@ SCENARIO(host_route_that_cannot_be_sealed_stays, .changes_host = true)
 		  "ip route delete " FAR4 },
 	};
 
-	shell_at(HOST, "ip link add eth1 up type veth peer eth1 netns remote\n"
-		       "ip -n remote link set eth1 up; ip address add 203.0.113.1/24 dev eth1");
+	add_second_link("eth1");
 	for (size_t i = 0; i < LENGTH(changes); i++) {
 		assert_dials_fast(FAR4);
 		shell_at(HOST, "%s", changes[i][0]);

@@ -159,9 +159,7 @@ SCENARIO(socket_that_cannot_be_switched_is_relayed, DIRECT, .publish = WEB)
 
 SCENARIO(container_with_a_firewall_is_relayed, DIRECT, .publish = WEB)
 {
-	shell_at(CONTAINER,
-		 "nft 'add table ip t; add chain ip t c { type filter hook output priority 0; }; "
-		 "add rule ip t c ip daddr " FAR4 " drop'");
+	shell_at(CONTAINER, NFT_CHAIN("output", "ip daddr " FAR4 " drop"));
 	assert_not_switched(accept_client(web_listener(), REMOTE, HOST4).server);
 	assert_counted(BIND_SLOW, FIREWALL, 1);
 }

@@ -7,18 +7,13 @@
 
 #define LEAST (B4NS_FILTER_IP_ONLY | B4NS_FILTER_NO_PORTS | B4NS_FILTER_HOST_ADDRESS)
 
-static void answer_first(void *data, int *fd)
-{
-	embedder.answers_first = true;
-}
-
 SCENARIO(least_filter_traps_only_the_connects_of_ip, .on = PASSIVE, .filter_flags = LEAST)
 {
 	struct address name = { .length = sizeof(name.in6) };
 	struct sockaddr_storage nowhere = { AF_UNIX };
 	int fd = ok(socket(AF_UNIX, SOCK_STREAM, 0));
 
-	call(EMBEDDER, answer_first, NULL, 0, -1);
+	fail_next_call();
 	ok(getsockname(fd, &name.any, &name.length));
 	assert_errno(getpeername(fd, &name.any, &name.length), ENOTCONN);
 	assert_errno(accept(fd, NULL, NULL), EINVAL);
@@ -27,7 +22,7 @@ SCENARIO(least_filter_traps_only_the_connects_of_ip, .on = PASSIVE, .filter_flag
 
 		assert_int_equal(connect(fd, (struct sockaddr *)&nowhere, length), -1);
 		assert_int_equal(errno == EDOM, is_ip);
-		call(EMBEDDER, answer_first, NULL, 0, -1);
+		fail_next_call();
 	}
 }
 

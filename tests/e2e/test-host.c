@@ -7,13 +7,10 @@
 #define VPN6 "2001:db8:7::1"
 
 /* A second cable to the remote, with a default route in table 7. */
-static void add_second_link(void)
+static void add_vpn(void)
 {
-	shell_at(HOST, "ip link add vpn up type veth peer vpn netns remote\n"
-		       "ip -n remote link set vpn up\n"
-		       "ip -n remote address add 203.0.113.2/24 dev vpn\n"
-		       "ip -n remote address add 2001:db8:7::2/64 dev vpn nodad\n"
-		       "ip address add " VPN4 "/24 dev vpn\n"
+	add_second_link("vpn");
+	shell_at(HOST, "ip -n remote address add 2001:db8:7::2/64 dev vpn nodad\n"
 		       "ip address add " VPN6 "/64 dev vpn nodad\n"
 		       "ip route add default via 203.0.113.2 table 7\n"
 		       "ip -6 route add default via 2001:db8:7::2 table 7\n"
@@ -62,7 +59,7 @@ SCENARIO(hosts_dnat_to_another_device_is_followed, .on = SLIRP | PLAIN, .changes
 {
 	int fd;
 
-	add_second_link();
+	add_vpn();
 	shell_at(REMOTE, "iptables-nft -A INPUT -i eth0 -d 203.0.113.2 -j DROP");
 	shell_at(HOST,
 		 "iptables-nft -t nat -A OUTPUT -m addrtype --dst-type LOCAL -p tcp --dport 81 "
@@ -76,17 +73,17 @@ SCENARIO(hosts_dnat_to_another_device_is_followed, .on = SLIRP | PLAIN, .changes
 SCENARIO(host_with_a_firewall_stays_fast_and_no_server_notices, .changes_host = true,
 	 .publish = WEB)
 {
-	shell_at(HOST,
-		 "nft 'table inet t { chain c { type filter hook input priority 0; policy drop; "
-		 "ct state established,related accept; meta l4proto icmpv6 accept; "
-		 "tcp dport 8080 accept; }; }'");
+	shell_at(HOST, NFT_CHAIN("input",
+				 "policy drop; "
+				 "ct state established,related accept; meta l4proto icmpv6 accept; "
+				 "tcp dport 8080 accept"));
 	assert_all_is_switched();
 	assert_true(stays_quiet(far_listener));
 }
 
 SCENARIO(vpn_that_is_chosen_by_mark_is_not_skirted, .on = SLIRP | PLAIN, .changes_host = true)
 {
-	add_second_link();
+	add_vpn();
 	shell_at(
 		HOST,
 		"ip rule add fwmark 7 table 7; ip -6 rule add not fwmark 0/0xff table 7\n"
@@ -100,7 +97,7 @@ SCENARIO(vpn_that_is_chosen_by_mark_is_not_skirted, .on = SLIRP | PLAIN, .change
 
 SCENARIO(client_whose_replies_may_be_marked_is_relayed, .changes_host = true, .publish = WEB)
 {
-	add_second_link();
+	add_vpn();
 	shell_at(HOST, "ip rule add fwmark 7 table 7");
 	assert_not_switched(accept_client(web_listener(), REMOTE, HOST4).server);
 	assert_counted(IN_RELAYED, HOST_TUNNEL, 1);
@@ -108,7 +105,7 @@ SCENARIO(client_whose_replies_may_be_marked_is_relayed, .changes_host = true, .p
 
 SCENARIO(tailscales_rules_leave_the_uplink_fast, .changes_host = true, .publish = WEB)
 {
-	add_second_link();
+	add_vpn();
 	shell_at(HOST, "ip route add 100.100.100.100 dev vpn table 52\n"
 		       "for ip in 'ip -4' 'ip -6'; do\n"
 		       "$ip rule add pref 5210 fwmark 0x80000/0xff0000 lookup main\n"
@@ -120,7 +117,7 @@ SCENARIO(tailscales_rules_leave_the_uplink_fast, .changes_host = true, .publish 
 
 SCENARIO(wg_quicks_rules_leave_the_lan_fast, .changes_host = true, .publish = WEB)
 {
-	add_second_link();
+	add_vpn();
 	shell_at(HOST, "for ip in 'ip -4' 'ip -6'; do $ip rule add not fwmark 51820 table 7\n"
 		       "$ip rule add table main suppress_prefixlength 0; done");
 	assert_dials_fast(NEAR4);
@@ -137,7 +134,7 @@ SCENARIO(client_is_answered_as_the_rule_for_its_servers_address_says, .changes_h
 	struct pair pair = { socket_at(REMOTE, AF_INET, SOCK_STREAM) };
 	int listener = web_listener();
 
-	add_second_link();
+	add_vpn();
 	shell_at(HOST, "ip rule add from " VPN4 " table 7");
 	ok(bind_to(pair.client, FAR4, 0));
 	ok(connect_unseen(pair.client, VPN4, WEB_OUTSIDE));
@@ -183,7 +180,7 @@ static void assert_works_at_the_second_try(const char *ip)
 
 SCENARIO(replies_by_another_uplink_are_heard_at_the_second_try, .changes_host = true)
 {
-	add_second_link();
+	add_vpn();
 	shell_at(REMOTE,
 		 "ip route add " HOST4 " via " VPN4 "; ip route add " HOST6 " via " VPN6 "\n"
 		 "ip address add 198.51.100.2 dev lo; sysctl -qw net.ipv4.conf.all.rp_filter=2");
@@ -197,7 +194,7 @@ SCENARIO(server_that_is_slow_to_answer_is_waited_for, .changes_host = true)
 {
 	int fd = tcp_socket(AF_INET);
 
-	add_second_link();
+	add_vpn();
 	shell_at(REMOTE, "nft 'table ip t { set seen { type inet_service; flags dynamic; }; "
 			 "chain c { type filter hook input priority 0; "
 			 "tcp dport 7000 add @seen { tcp sport } drop; }; }'");

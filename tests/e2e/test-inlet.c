@@ -1,27 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A relayed client keeps its address, and meets the container's firewall as it would under pasta. */
-#include <liburing.h>
 #include <net/if.h>
 
 #include "harness.h"
+#include "uring.h"
 
 #define BOTH "8080:5060,8080:5060/udp"
 #define INSIDE 5060
 #define DUMMY "192.0.0.8"
 #define DEFAULT_DROP \
 	"nft 'add table inet t; add chain inet t in { type filter hook input priority 0; policy drop; }; add rule inet t in iif lo accept'\n"
-
-static const char *uplink(void)
-{
-	static char name[IF_NAMESIZE];
-	struct if_nameindex *all = if_nameindex();
-
-	for (struct if_nameindex *each = all; each->if_index && !name[0]; each++)
-		if (strstr("tap0 eth0", each->if_name))
-			snprintf(name, sizeof(name), "%s", each->if_name);
-	if_freenameindex(all);
-	return name;
-}
 
 static void assert_shown(struct address peer, int client)
 {
@@ -88,8 +76,7 @@ SCENARIO(first_client_of_io_uring_has_its_address, .on = NETWORKS, .publish = BO
 	struct io_uring_cqe *done;
 	struct io_uring ring;
 
-	if (io_uring_queue_init(4, &ring, 0) < 0)
-		skip_because("io_uring is turned off");
+	start_ring(&ring);
 	for (int mixed = 0; mixed < 2; mixed++) {
 		io_uring_prep_accept(io_uring_get_sqe(&ring), listener, &peer.any, &peer.length, 0);
 		assert_int_equal(io_uring_submit(&ring), 1);

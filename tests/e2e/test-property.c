@@ -244,8 +244,8 @@ static void drop_clients(void *data, int *listener)
 
 SCENARIO(random_calls_give_the_same_results, .on = SLIRP | PLAIN)
 {
-	unsigned int first = strtoul(getenv("SEED") ?: "1", NULL, 10);
-	unsigned int count = strtoul(getenv("SEQUENCES") ?: "300", NULL, 10), switched = 0;
+	unsigned int first = setting("SEED", 1);
+	unsigned int count = setting("SEQUENCES", 300), switched = 0;
 	int local = listen_on("::", LOCAL_PORT);
 
 	for (unsigned int seed = first; seed < first + count; seed++) {

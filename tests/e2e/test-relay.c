@@ -220,11 +220,8 @@ SCENARIO(client_whose_way_back_differs_is_relayed, .publish = WEB, .changes_host
 {
 	int listener = web_listener(), client, fd;
 
-	shell_at(HOST,
-		 "ip link add eth1 up type veth peer eth1 netns remote\n"
-		 "ip -n remote link set eth1 up\n"
-		 "ip -n remote address add 203.0.113.2/24 dev eth1\n"
-		 "ip address add 203.0.113.1/24 dev eth1; ip route add " FAR4 " via 203.0.113.2");
+	add_second_link("eth1");
+	shell_at(HOST, "ip route add " FAR4 " via 203.0.113.2");
 	client = web_client_at(FAR4, 0, SOCK_STREAM);
 	fd = ok(accept(listener, NULL, NULL));
 	assert_joined(client, fd);

@@ -2,9 +2,6 @@
 /* What a change of routes or rules does to switched connections that are open. */
 #include "harness.h"
 
-#define NFT(hook, rules) \
-	"nft 'table inet t { chain c { type filter hook " hook " priority 0; " rules "; }; }'"
-
 static struct pair open_to(const char *ip)
 {
 	struct pair pair = { dial(ip, FAR_PORT), far_end() };
@@ -27,12 +24,12 @@ static void assert_cut(int inside, int outside)
 }
 
 static const char *const cutting[][2] = {
-	{ NFT("output", "ip daddr " FAR4 " drop"), "nft flush ruleset" },
-	{ NFT("input", "ip saddr { 10.9.9.9, 198.51.100.0/24 } tcp sport 7000 drop"),
+	{ NFT_CHAIN("output", "ip daddr " FAR4 " drop"), "nft flush ruleset" },
+	{ NFT_CHAIN("input", "ip saddr { 10.9.9.9, 198.51.100.0/24 } tcp sport 7000 drop"),
 	  "nft flush ruleset" },
-	{ NFT("output", "ip daddr vmap { " FAR4 " : drop, " NEAR4 " : accept }"),
+	{ NFT_CHAIN("output", "ip daddr vmap { " FAR4 " : drop, " NEAR4 " : accept }"),
 	  "nft flush ruleset" },
-	{ NFT("output", "policy drop; ip daddr " NEAR4 " accept"), "nft flush ruleset" },
+	{ NFT_CHAIN("output", "policy drop; ip daddr " NEAR4 " accept"), "nft flush ruleset" },
 	{ "iptables-nft -A OUTPUT -d " FAR4 " -p tcp -m multiport --dports 80,6000:7000 -j DROP",
 	  "nft flush ruleset" },
 	{ "iptables-legacy -N ban; iptables-legacy -A ban -s " FAR4 " -j DROP\n"
@@ -47,7 +44,6 @@ static const char *const cutting[][2] = {
 /* Descriptors are looked at in order, so the one that is spared has had its turn. */
 SCENARIO(containers_new_rule_or_route_ends_just_what_it_stops, .on = NETWORKS | PLAIN)
 {
-	setenv("XTABLES_LOCKFILE", "/dev/null", 1);
 	for (size_t i = 0; i < LENGTH(cutting); i++) {
 		struct pair spared = open_to(NEAR4), doomed = open_to(FAR4);
 
@@ -67,7 +63,7 @@ SCENARIO(rules_that_spare_open_connections_spare_them, .on = SLIRP | PLAIN)
 		"iptables-nft -A OUTPUT -p tcp --syn -j REJECT",
 		"iptables-nft -A INPUT -p tcp --tcp-flags ALL NONE -j DROP",
 		"iptables-nft -t nat -A OUTPUT -p tcp -j REDIRECT --to-ports 15001",
-		NFT("input", "udp sport 7000 drop; iifname lo drop; ct state invalid drop"),
+		NFT_CHAIN("input", "udp sport 7000 drop; iifname lo drop; ct state invalid drop"),
 	};
 
 	for (size_t i = 0; i < LENGTH(sparing); i++) {
@@ -94,7 +90,7 @@ SCENARIO(legacy_rule_counts_though_the_kernel_sends_no_notice)
 
 	shell("ip route add prohibit " FAR6);
 	assert_cut(first.client, first.server);
-	shell("XTABLES_LOCKFILE=/dev/null iptables-legacy -A OUTPUT -d " FAR4 " -j DROP");
+	shell("iptables-legacy -A OUTPUT -d " FAR4 " -j DROP");
 	assert_cut(doomed.client, doomed.server);
 }
 
@@ -122,7 +118,7 @@ SCENARIO(ban_ends_the_banned_clients_connection, .on = NETWORKS, .publish = WEB)
 	int listener = web_listener();
 	struct pair spared = open_from(listener, NEAR4), banned = open_from(listener, FAR4);
 
-	shell(NFT("input", "tcp dport 80 ip saddr " FAR4 " reject; tcp dport 8080 drop"));
+	shell(NFT_CHAIN("input", "tcp dport 80 ip saddr " FAR4 " reject; tcp dport 8080 drop"));
 	assert_cut(banned.server, banned.client);
 	assert_joined(spared.client, spared.server);
 }
@@ -183,21 +179,13 @@ SCENARIO(what_the_peer_has_sent_in_full_can_still_be_read)
 	assert_errno(send(done.client, "x", 1, 0), EPIPE);
 }
 
-static void add_vpn(void)
-{
-	shell_at(HOST,
-		 "ip link add vpn up type veth peer vpn netns remote\n"
-		 "ip -n remote link set vpn up; ip -n remote address add 203.0.113.2/24 dev vpn\n"
-		 "ip address add 203.0.113.1/24 dev vpn");
-}
-
 SCENARIO(vpn_that_comes_up_on_the_host_is_not_skirted, .on = SLIRP | PASTA, .changes_host = true,
 	 .publish = WEB)
 {
 	struct pair spared = open_to(NEAR4), in = open_from(web_listener(), FAR4);
 	struct pair out = open_to(FAR4), mapped = open_to(MAPPED FAR4), v6 = open_to(FAR6);
 
-	add_vpn();
+	add_second_link("vpn");
 	shell_at(HOST, "ip route add 128.0.0.0/1 via 203.0.113.2");
 	assert_cut(in.server, in.client);
 	assert_cut(out.client, out.server);
@@ -213,7 +201,7 @@ SCENARIO(connection_ends_with_the_hosts_device_but_waits_for_its_link, .changes_
 {
 	struct pair spared = open_to(NEAR4), doomed;
 
-	add_vpn();
+	add_second_link("vpn");
 	doomed = open_to("203.0.113.2");
 	shell_at(HOST, "ip link set eth0 down; ip link delete vpn");
 	assert_cut(doomed.client, doomed.server);

@@ -204,12 +204,11 @@ static bool compare(const struct ruleset *ruleset, const char *ip, int port, int
 static void compare_many(const char *program, const struct dialect *dialect)
 {
 	static const char *const ips[] = { FAR4, NEAR4, FAR6, NEAR6 };
-	unsigned int first = strtoul(getenv("SEED") ?: "1", NULL, 10);
-	unsigned int count = strtoul(getenv("SEQUENCES") ?: "30", NULL, 10);
+	unsigned int first = setting("SEED", 1);
+	unsigned int count = setting("SEQUENCES", 30);
 	int listeners[] = { far_listener, listen_at(REMOTE, "::", FAR_PORT + 1) };
 	size_t outcomes[2] = { 0 };
 
-	setenv("XTABLES_LOCKFILE", "/dev/null", 1);
 	for (unsigned int i = 0; i < count; i++) {
 		struct ruleset ruleset = { 0 };
 

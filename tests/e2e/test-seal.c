@@ -4,14 +4,13 @@
  * it races.  The library is linked with --wrap=setsockopt, so that the same tests can be run with
  * the seal taken out.
  */
-#include <liburing.h>
-
 #include "harness.h"
+#include "uring.h"
 
 #ifdef __SANITIZE_ADDRESS__
-#define RACES "10000"
+#define RACES 10000
 #else
-#define RACES "100000"
+#define RACES 100000
 #endif
 #define RACED_FD 200
 
@@ -88,7 +87,7 @@ static int idle_host_socket(const char *far)
 static int run_race(const char *far, const char *loopback)
 {
 	int family = family_of(far), canary = listen_at(HOST, "::", CANARY_PORT), hit = 0;
-	int races = atoi(getenv("RACES") ?: RACES);
+	int races = (int)setting("RACES", RACES);
 	pthread_t meddler;
 
 	race.to = race.harmless = address(far, CANARY_PORT);
@@ -208,8 +207,7 @@ SCENARIO(io_uring_reaches_no_loopback)
 	int canary = listen_at(HOST, "::", CANARY_PORT);
 	struct io_uring ring;
 
-	if (io_uring_queue_init(4, &ring, 0) < 0)
-		skip_because("io_uring is turned off");
+	start_ring(&ring);
 	io_uring_prep_connect(io_uring_get_sqe(&ring), idle_host_socket(FAR4), &to.any, to.length);
 	assert_int_equal(io_uring_submit(&ring), 1);
 	assert_true(stays_quiet(canary));

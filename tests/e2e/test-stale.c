@@ -5,15 +5,10 @@
  */
 #include "harness.h"
 
-static void answer_first(void *data, int *fd)
-{
-	embedder.answers_first = true;
-}
-
 /* Calls are handled in turn, so the second shows that the library is done with the first. */
 #define abandon(trapped_call) \
 	do { \
-		call(EMBEDDER, answer_first, NULL, 0, -1); \
+		fail_next_call(); \
 		assert_errno(trapped_call, EDOM); \
 		close(ok(epoll_create1(0))); \
 	} while (0)

@@ -28,7 +28,7 @@ void become_user(uid_t uid)
 {
 	ok(setgid(uid));
 	ok(setuid(uid));
-	/* Unlike a real one, this program's memory dates from outside its user namespace. */
+	/* A change of user makes a process undumpable until it executes a program, and ours never do. */
 	ok(prctl(PR_SET_DUMPABLE, 1));
 }
 
@@ -83,6 +83,8 @@ static void program_main(int holder)
 	spawn(twin_main, self);
 	close(self);
 
+	/* The usual lock of legacy iptables is in /run, which only the host's root may write. */
+	setenv("XTABLES_LOCKFILE", "/dev/null", 1);
 	far_listener = listen_at(REMOTE, "::", FAR_PORT);
 	if (variant != PLAIN)
 		install_filter();

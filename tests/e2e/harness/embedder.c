@@ -4,7 +4,6 @@
 #include <grp.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <syslog.h>
 
 #include "internal.h"
@@ -16,6 +15,7 @@ struct embedder embedder;
 
 static pthread_t server, receiver;
 static int passive_listener = -1;
+static atomic_bool answers_first;
 
 static void log_line(void *userdata, int priority, const char *message)
 {
@@ -50,12 +50,22 @@ static void *receive(void *unused)
 
 		if (ioctl(work.fd, SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0)
 			continue;
-		if (atomic_exchange(&embedder.answers_first, false))
+		if (atomic_exchange(&answers_first, false))
 			ok(ioctl(work.fd, SECCOMP_IOCTL_NOTIF_SEND,
 				 &(struct seccomp_notif_resp){ notification.id, .error = -EDOM }));
 		assert_int_not_equal(b4ns_container_handle(embedder.container, &notification), 0);
 	}
 	return NULL;
+}
+
+static void answer_first(void *data, int *fd)
+{
+	answers_first = true;
+}
+
+void fail_next_call(void)
+{
+	call(EMBEDDER, answer_first, NULL, 0, -1);
 }
 
 struct adoption {
@@ -183,9 +193,7 @@ void embedder_main(void)
 	int code;
 
 	ok(setgroups(0, NULL));
-	ok(setgid(TESTER));
-	ok(setuid(TESTER));
-	ok(prctl(PR_SET_DUMPABLE, 1));
+	become_user(TESTER);
 
 	holder = container_start();
 	baseline = take_baseline();

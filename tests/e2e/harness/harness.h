@@ -81,8 +81,6 @@ enum variant {
 struct embedder {
 	struct b4ns_ctx *ctx;
 	struct b4ns_container *container;
-	atomic_bool
-		answers_first; /* on PASSIVE: the next call has returned EDOM when it is handled */
 };
 
 struct scenario {
@@ -116,6 +114,9 @@ extern const struct scenario *scenario;
 extern enum variant variant;
 
 _Noreturn void skip_because(const char *reason);
+
+/* A number from the environment. */
+unsigned int setting(const char *variable, unsigned int usual);
 
 /* ---- Assertions.  They work in every process and thread of a scenario. ---- */
 
@@ -180,8 +181,14 @@ enum place {
 void shell(const char *command);
 __attribute__((format(printf, 2, 3))) void shell_at(enum place place, const char *format, ...);
 
+#define NFT_CHAIN(hook, rule) \
+	"nft 'table inet t { chain c { type filter hook " hook " priority 0; " rule "; }; }'"
+
 /* Runs @fn in a new process there, under no filter; it must return before the scenario can pass. */
 void spawn_at(enum place place, void (*fn)(int fd), int fd);
+
+/* Another cable, from the test host at 203.0.113.1 to the remote at 203.0.113.2. */
+void add_second_link(const char *name);
 
 /* On BRIDGE: makes SIBLING, at SIBLING4. */
 #define SIBLING4 "10.88.0.3"
@@ -204,6 +211,8 @@ int publish(const char *spec);
 int unpublish(const char *spec);
 /* A port that is published while its server runs opens a moment after publish(). */
 void await_open_ports(void);
+/* On PASSIVE: the next trapped call has returned EDOM by the time that the library gets it. */
+void fail_next_call(void);
 uint64_t counted(enum b4ns_path path, enum b4ns_reason reason);
 
 struct usage {
@@ -234,7 +243,8 @@ int port_of(struct address of);
 const char *ip_of(struct address of);
 struct address local_of(int fd);
 struct address peer_of(int fd);
-/* The container's address on its uplink. */
+/* The container's device, and its address there. */
+const char *uplink(void);
 const char *own_ip(int family);
 
 int get_option(int fd, int level, int name);

@@ -116,6 +116,21 @@ const char *own_ip(int family)
 	return family == AF_INET ? SLIRP4 : SLIRP6;
 }
 
+const char *uplink(void)
+{
+	return variant & (PASTA | BRIDGE) ? "eth0" : "tap0";
+}
+
+void add_second_link(const char *name)
+{
+	shell_at(HOST,
+		 "ip link add %1$s up type veth peer %1$s netns remote\n"
+		 "ip -n remote link set %1$s up\n"
+		 "ip -n remote address add 203.0.113.2/24 dev %1$s\n"
+		 "ip address add 203.0.113.1/24 dev %1$s",
+		 name);
+}
+
 void add_sibling(void)
 {
 	shell_at(MIDDLE, "ip netns add sibling\n"

@@ -52,9 +52,16 @@ void skip_because(const char *reason)
 	_exit(EXIT_SKIPPED);
 }
 
+unsigned int setting(const char *variable, unsigned int usual)
+{
+	const char *text = getenv(variable);
+
+	return text ? strtoul(text, NULL, 10) : usual;
+}
+
 int patience_ms(void)
 {
-	return 1000 * (int)strtol(getenv("PATIENCE") ?: "30", NULL, 10);
+	return 1000 * (int)setting("PATIENCE", 30);
 }
 
 int64_t now_ms(void)
