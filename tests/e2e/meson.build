@@ -46,6 +46,7 @@ programs = {
   'scale': {},
   'seal': {'dependencies': liburing, 'link_args': '-Wl,--wrap=setsockopt'},
   'shortage': {'dependencies': shortage},
+  'stack': {},
   'stale': {},
   'state': {},
   'waiting': {},

@@ -493,3 +493,21 @@ SCENARIO(policy_cannot_switch_what_the_library_would_not, .set_up = set_policy)
 {
 	assert_slow("127.0.0.1", B4NS_REASON_LOCAL);
 }
+
+static enum b4ns_verdict ask_for_the_descriptor(void *self, pid_t tid, const struct sockaddr *to,
+						socklen_t length)
+{
+	ok(b4ns_container_get_fd(((struct embedder *)self)->container));
+	return B4NS_VERDICT_SWITCH;
+}
+
+static void set_asking_policy(struct embedder *self)
+{
+	b4ns_container_set_policy(self->container, ask_for_the_descriptor, self);
+}
+
+SCENARIO(callback_may_ask_for_the_containers_descriptor, .on = DISPATCH,
+	 .set_up = set_asking_policy)
+{
+	assert_dials_fast(FAR4);
+}

@@ -1,19 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Engines' namespaces: finding the stack behind them, and following their rules. */
+/* The rules in an engine's own namespace hold for its containers. */
 #include "harness.h"
 
 #define CLUSTER_IP "10.96.0.20"
-
-static bool is_switched(const char *ip, int port)
-{
-	int fd = nonblocking_socket(family_of(ip));
-	bool switched;
-
-	connect_to(fd, ip, port);
-	switched = is_host_socket(fd);
-	close_with_reset(fd);
-	return switched;
-}
 
 /* The kernel's own verdict, on a connection that the library does not see. */
 static void assert_passes_either_way(const char *ip)
@@ -204,55 +193,4 @@ SCENARIO(rule_between_containers_holds_for_a_redirect, .on = BRIDGE, .set_up = r
 	assert_true(is_switched("10.88.0.4", 80));
 	eventually(send(doomed, "x", 1, 0) < 0);
 	assert_joined(spared, far);
-}
-
-/* ---- Stacks that do not show their tap, or have none ---- */
-
-static void assert_found(void)
-{
-	shell_at(CONTAINER, "until ip link show tap0 2>&1 | grep -q LOWER_UP; do sleep 0.05; done\n"
-			    "ip address replace 10.0.2.100/24 dev tap0\n"
-			    "ip route replace default via 10.0.2.1");
-	assert_dials_fast(FAR4);
-}
-
-SCENARIO(pasta_that_was_given_a_path_is_found, .on = OFFLINE, .changes_host = true)
-{
-	shell_at(
-		HOST,
-		"as-user env --default-signal=PIPE pasta -q --ns-ifname=tap0 --config-net -4 -a 10.0.2.100 -n 24 -g 10.0.2.1 "
-		"-t none -u none -T none -U none --no-netns-quit "
-		"--userns=/proc/%1$d/ns/user --netns=/proc/%1$d/ns/net",
-		getpid());
-	assert_found();
-}
-
-/* A program that we may not read is undumpable, which hides its tap as Yama does. */
-SCENARIO(slirp4netns_that_hides_its_tap_is_found, .on = OFFLINE, .changes_host = true)
-{
-	shell_at(HOST,
-		 "install -m 711 \"$(command -v slirp4netns)\" /run/netns\n"
-		 "as-user /run/netns/slirp4netns -c --userns-path=/proc/%1$d/ns/user "
-		 "--netns-type=path /proc/%1$d/ns/net tap0 >/dev/null 2>&1 &",
-		 getpid());
-	shell_at(CONTAINER, "until ip route get " FAR4 "; do sleep 0.05; done >/dev/null 2>&1");
-	assert_dials_fast(FAR4);
-}
-
-/* A shell stands in for the parent, and socat for the child that reads the tap. */
-static void start_rootlesskit(const char *driver)
-{
-	shell_at(HOST,
-		 "install /bin/sh /run/netns/rootlesskit\n"
-		 "as-user /run/netns/rootlesskit -c 'nsenter -t %d -U -n --preserve-credentials "
-		 "socat -u TUN:10.0.2.100/24,tun-type=tap,tun-name=tap0,iff-up /dev/null; :' "
-		 "--net=%s >/dev/null 2>&1 &",
-		 getpid(), driver);
-}
-
-SCENARIO(rootlesskits_own_stack_is_found, .on = OFFLINE, .changes_host = true)
-{
-	start_rootlesskit("gvisor-tap-vsock");
-	assert_found();
-	assert_false(is_switched("10.0.2.1", 1));
 }

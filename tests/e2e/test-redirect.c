@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Redirects that wait for their target, and calls that an embedder makes meanwhile. */
+/* Redirects that wait for their target. */
 #include <sys/stat.h>
 
 #include "harness.h"
@@ -33,23 +33,6 @@ SCENARIO(parked_redirect_leaves_a_reused_descriptor_alone, .set_up = set_silent_
 	pthread_join(caller, NULL);
 	ok(fstat(fd, &info));
 	assert_true(S_ISFIFO(info.st_mode));
-}
-
-static enum b4ns_verdict ask_for_the_descriptor(void *self, pid_t tid, const struct sockaddr *to,
-						socklen_t length)
-{
-	ok(b4ns_container_get_fd(((struct embedder *)self)->container));
-	return B4NS_VERDICT_SWITCH;
-}
-
-static void set_policy(struct embedder *self)
-{
-	b4ns_container_set_policy(self->container, ask_for_the_descriptor, self);
-}
-
-SCENARIO(callback_may_ask_for_the_containers_descriptor, .on = DISPATCH, .set_up = set_policy)
-{
-	assert_dials_fast(FAR4);
 }
 
 static void set_slow_targets(struct embedder *self)

@@ -13,7 +13,7 @@ test(
   suite: ['unit', 'threads'],
   kwargs: tap,
 )
-foreach name : ['arguments', 'decide', 'ports', 'proc']
+foreach name : ['arguments', 'decide', 'ports', 'proc', 'subnets']
   program = executable(
     'test-' + name,
     'test-@0@.c'.format(name),

@@ -276,6 +276,8 @@ int far_end(void);
 extern int far_listener;
 
 bool is_host_socket(int fd);
+/* Starts a connection that may lead nowhere, and drops it. */
+bool is_switched(const char *ip, int port);
 #define assert_switched(fd) assert_int_equal(is_host_socket(fd), variant != PLAIN)
 #define assert_not_switched(fd) assert_false(is_host_socket(fd))
 

@@ -241,6 +241,17 @@ bool is_host_socket(int fd)
 	return cookie == host_cookie;
 }
 
+bool is_switched(const char *ip, int port)
+{
+	int fd = nonblocking_socket(family_of(ip));
+	bool switched;
+
+	connect_to(fd, ip, port);
+	switched = is_host_socket(fd);
+	close_with_reset(fd);
+	return switched;
+}
+
 void send_text(int fd, const char *text)
 {
 	assert_int_equal(ok(write(fd, text, strlen(text))), strlen(text));
