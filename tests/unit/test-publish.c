@@ -1,14 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The publish map, as an embedder that keeps a copy of it sees it. */
 #include <arpa/inet.h>
-#include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
-
-#include <bypass4netns.h>
 
 #include "host.h"
 #include "unit.h"
@@ -137,13 +132,13 @@ static void port_that_we_hold_is_not_blamed_on_another_program(void **state)
 	assert_string_equal(err.message, "host port 8080/tcp is given twice");
 	assert_int_equal(b4ns_publish_add(ctx, web, "8080:80", NULL), 0);
 	assert_int_equal(b4ns_publish_add(ctx, NULL, "8080:81", &err), -EADDRINUSE);
-	assert_non_null(strstr(err.message, "published for a container's port 80"));
+	assert_contains(err.message, "published for a container's port 80");
 }
 
 static void group_is_no_host_address(void **state)
 {
 	assert_int_equal(b4ns_publish_check("224.0.0.1:8080:80/udp", &err), -EINVAL);
-	assert_non_null(strstr(err.message, "multicast"));
+	assert_contains(err.message, "multicast");
 	assert_int_equal(b4ns_publish_check("[ff02::1]:8080:80", NULL), -EINVAL);
 	assert_int_equal(b4ns_publish_check("255.255.255.255:8080:80", NULL), -EINVAL);
 }
