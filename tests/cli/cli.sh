@@ -28,16 +28,6 @@ assert_visit() {
 	assert_equal "$(wait_for visit "$1")" "$2"
 }
 
-# assert_refuses STATUS PART COMMAND...: it fails so, with one line that holds PART
-assert_refuses() {
-	local output status=0
-
-	output=$("${@:3}" 2>&1) || status=$?
-	assert_contains "$output" "$2"
-	assert_equal "$status" "$1"
-	assert_equal "$(wc -l <<<"$output")" 1
-}
-
 # none_running PATTERN: no live process has such a name
 none_running() {
 	! pgrep --runstates R,S,D,T "$1" >/dev/null

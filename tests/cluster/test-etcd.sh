@@ -3,15 +3,6 @@
 # How the tools talk to etcd: TLS, several members, large tables, and b4ns service.
 . cluster.sh
 
-# refuses STATUS MESSAGE COMMAND...: with that status, and one line that has MESSAGE
-refuses() {
-	local status=0 output
-
-	output=$("${@:3}" 2>&1) || status=$?
-	assert_contains "$output" "$2"
-	assert_equal "$status $(wc -l <<<"$output")" "$1 1"
-}
-
 # certify NAME [OPENSSL_FLAG...]
 certify() {
 	as-user openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 \
@@ -34,9 +25,9 @@ test_tls_checks_both_ends() {
 	service "${tls[@]}" add 10.96.0.1:80=10.0.2.100:80
 	wait_for reaches 1 10.96.0.1 80 2
 
-	refuses 1 "etcd at $etcd_url" service list --etcd-cacert ca.crt
-	refuses 1 certificate service list "${tls[@]}" --etcd-cacert other.crt
-	refuses 2 "certificates need https" service list "${tls[@]}" --etcd "http://$switch:2379"
+	assert_refuses 1 "etcd at $etcd_url" service list --etcd-cacert ca.crt
+	assert_refuses 1 certificate service list "${tls[@]}" --etcd-cacert other.crt
+	assert_refuses 2 "certificates need https" service list "${tls[@]}" --etcd "http://$switch:2379"
 }
 
 test_other_members_take_over_from_one_that_hangs_or_dies() {
@@ -108,16 +99,16 @@ test_service_adds_lists_and_removes() {
 	assert_equal "$(ctl get --print-value-only "$keys/services/10.96.0.1:80/10.0.2.100:80")" 10.0.2.100:80
 	assert_equal "$(service list --etcd-prefix /other)" ""
 
-	refuses 1 "10.0.4.100:80 is no backend" service remove 10.96.0.1:80=10.0.1.100:80,10.0.4.100:80
-	refuses 2 "no backend is given" service remove 10.96.0.1:80=
-	refuses 1 "no service 10.96.0.1:8" service remove 10.96.0.1:8
+	assert_refuses 1 "10.0.4.100:80 is no backend" service remove 10.96.0.1:80=10.0.1.100:80,10.0.4.100:80
+	assert_refuses 2 "no backend is given" service remove 10.96.0.1:80=
+	assert_refuses 1 "no service 10.96.0.1:8" service remove 10.96.0.1:8
 	service remove 10.96.0.1:80 10.0.2.100:80
 	service remove '[fd00::1]:80'
 	assert_equal "$(as-user B4NS_ETCD="$etcd_url" http_proxy=http://$switch:9 b4ns service list --json)" \
 		'{"10.96.0.1:80":["10.0.1.100:80","10.0.3.100:80"]}'
 
 	service add "10.96.0.2:80=$(seq -s , -f 10.0.1.100:%g 256)"
-	refuses 1 "more than 256" service add 10.96.0.2:80=10.0.1.100:257
+	assert_refuses 1 "more than 256" service add 10.96.0.2:80=10.0.1.100:257
 	service remove 10.96.0.2:80
 	assert_fails has_key services/10.96.0.2
 }
@@ -126,27 +117,27 @@ test_mistakes_get_one_line_that_names_them() {
 	local node=(as-user timeout 20 b4ns-supervisor --listener-socket "$LAB/unused")
 
 	begin
-	refuses 2 "add, remove or list" service frob
-	refuses 2 "no backend" service add 10.96.0.1:80
-	refuses 2 "'web:80' is not IP:PORT" service add web:80=10.0.0.1:80
-	refuses 2 "port of '10.0.0.1:65536'" service add 10.96.0.1:80=10.0.0.1:65536
-	refuses 2 loopback service add 10.96.0.1:80=127.0.0.1:80
-	refuses 2 "--etcd URL" as-user b4ns service list
-	refuses 1 "etcd at $etcd_url" service list
+	assert_refuses 2 "add, remove or list" service frob
+	assert_refuses 2 "no backend" service add 10.96.0.1:80
+	assert_refuses 2 "'web:80' is not IP:PORT" service add web:80=10.0.0.1:80
+	assert_refuses 2 "port of '10.0.0.1:65536'" service add 10.96.0.1:80=10.0.0.1:65536
+	assert_refuses 2 loopback service add 10.96.0.1:80=127.0.0.1:80
+	assert_refuses 2 "--etcd URL" as-user b4ns service list
+	assert_refuses 1 "etcd at $etcd_url" service list
 
 	printf 'HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\n{}' >answer
 	socat "TCP-LISTEN:2379,bind=$switch,reuseaddr,fork" 'SYSTEM:cat answer; cat >/dev/null,pipes' &
 	wait_for listening 2379
-	refuses 1 "not etcd's" service list
+	assert_refuses 1 "not etcd's" service list
 
-	refuses 2 "needs --node-address" "${node[@]}" --etcd "$etcd_url"
-	refuses 2 "needs --etcd" "${node[@]}" --node-address 192.0.2.1
-	refuses 2 loopback "${node[@]}" --etcd "$etcd_url" --node-address 127.0.0.1
+	assert_refuses 2 "needs --node-address" "${node[@]}" --etcd "$etcd_url"
+	assert_refuses 2 "needs --etcd" "${node[@]}" --node-address 192.0.2.1
+	assert_refuses 2 loopback "${node[@]}" --etcd "$etcd_url" --node-address 127.0.0.1
 	node+=(--node-address 192.0.2.1 --etcd "$etcd_url")
-	refuses 2 "'nodes' is not an IP" "${node[@]}" --node-address nodes
-	refuses 2 "use http" "${node[@]}" --etcd "ftp://$switch"
-	refuses 2 "--etcd-ttl" "${node[@]}" --etcd-ttl 1
-	refuses 2 "missing.crt" "${node[@]}" --etcd-cacert missing.crt
+	assert_refuses 2 "'nodes' is not an IP" "${node[@]}" --node-address nodes
+	assert_refuses 2 "use http" "${node[@]}" --etcd "ftp://$switch"
+	assert_refuses 2 "--etcd-ttl" "${node[@]}" --etcd-ttl 1
+	assert_refuses 2 "missing.crt" "${node[@]}" --etcd-cacert missing.crt
 }
 
 run_tests "$@"

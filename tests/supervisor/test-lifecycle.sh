@@ -3,13 +3,9 @@
 # Starting, stopping, options and confinement.
 . supervised.sh
 
-# refused STATUS TEXT OPTION...: it ends so, with one line
+# refused STATUS PART OPTION...: and leaves no socket behind
 refused() {
-	local output code=0
-
-	output=$(as-user timeout 20 b4ns-supervisor "${@:3}" 2>&1) || code=$?
-	assert_contains "$output" "$2"
-	assert_equal "$code/$(wc -l <<<"$output")" "$1/1"
+	assert_refuses "$1" "$2" as-user timeout 20 b4ns-supervisor "${@:3}"
 	assert_equal "$(find "$run_dir" -name '*.control' -o -name bypass4netns.sock)" ""
 }
 

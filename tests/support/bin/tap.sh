@@ -38,6 +38,16 @@ assert_fails() {
 	fi
 }
 
+# assert_refuses STATUS PART COMMAND...: it fails so, with one line that holds PART
+assert_refuses() {
+	local output status=0
+
+	output=$("${@:3}" 2>&1) || status=$?
+	assert_contains "$output" "$2"
+	assert_equal "$status" "$1"
+	assert_equal "$(wc -l <<<"$output")" 1
+}
+
 # wait_for COMMAND...: repeats it until it succeeds, for $PATIENCE seconds at most
 wait_for() {
 	local deadline=$((SECONDS + ${PATIENCE:-30}))
