@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # Shared by the tests of this folder, in the lab.
-. tap.sh
+. lab.sh
 
 # shellcheck disable=SC2034
 {
@@ -28,21 +28,6 @@ assert_visit() {
 	assert_equal "$(wait_for visit "$1")" "$2"
 }
 
-# none_running PATTERN: no live process has such a name
-none_running() {
-	! pgrep --runstates R,S,D,T "$1" >/dev/null
-}
-
-# stop_supervisors: those that an engine's container has started stay for a while
-stop_supervisors() {
-	local pid
-
-	for pid in $(as-user b4ns status --json | jq '.supervisors[].pid'); do
-		kill "$pid"
-	done
-	wait_for none_running b4ns
-}
-
 # make_bundle DIR COMMAND...: a bundle for a plain runtime, with no network but for the loopback
 make_bundle() {
 	as-user mkdir "$1"
@@ -63,16 +48,6 @@ edit_bundle() {
 
 	config=$(jq "${@:2}" <"$1/config.json")
 	echo "$config" >"$1/config.json"
-}
-
-# start_network: makes user and network namespaces that slirp4netns serves, and $holder holds
-start_network() {
-	as-user unshare --map-root-user --net sleep 300 &
-	holder=$!
-	wait_for grep -qx sleep "/proc/$holder/comm"
-	as-user slirp4netns --configure --mtu=65520 --disable-host-loopback --ready-fd=3 "$holder" tap0 \
-		3>"$LAB/ready.$holder" &>/dev/null &
-	wait_for test -s "$LAB/ready.$holder"
 }
 
 # wire_bundle DIR: has it join such namespaces

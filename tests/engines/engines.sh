@@ -5,7 +5,6 @@
 . cli.sh
 
 engine=podman
-runtime_dir=/run/user/$(id -u tester)
 # shellcheck disable=SC2034
 {
 	on=(--annotation bypass4netns=true)
@@ -13,7 +12,7 @@ runtime_dir=/run/user/$(id -u tester)
 }
 
 ctl() {
-	as-user DOCKER_HOST="unix://$runtime_dir/docker.sock" timeout 120 "$engine" "$@"
+	as-user DOCKER_HOST="unix://$run_dir/docker.sock" timeout 120 "$engine" "$@"
 }
 
 # make_root DIR PROGRAM...: a root file system with busybox, those programs and their libraries
@@ -124,13 +123,13 @@ start_supervisor() {
 	as-user b4ns-supervisor 2>>"$LAB/supervisor.log" &
 	# shellcheck disable=SC2034
 	supervisor=$!
-	wait_for test -S "$runtime_dir/bypass4netns.sock"
+	wait_for test -S "$sock"
 }
 
 # Engines cover /run, and with it the user's home.
 move_engines_data() {
 	as-user mkdir -p home/.config/{containers/containers.conf.d,docker}
-	printf '[network]\nnetwork_config_dir = "%s/networks"\n' "$runtime_dir" \
+	printf '[network]\nnetwork_config_dir = "%s/networks"\n' "$run_dir" \
 		>home/.config/containers/containers.conf.d/network.conf
 	[ -z "${STORE:-}" ] || jq -n '{"data-root": "\(env.STORE)/docker", "exec-opts": ["native.cgroupdriver=cgroupfs"]}' |
 		as-user tee home/.config/docker/daemon.json >/dev/null
@@ -147,14 +146,10 @@ start_docker() {
 stop_docker() {
 	local daemon
 
-	daemon=$(<"$runtime_dir/docker.pid")
+	daemon=$(<"$run_dir/docker.pid")
 	kill "$daemon"
 	wait_for none_running dockerd
 	wait_for none_running rootlesskit
-}
-
-user_systemctl() {
-	as-user timeout 120 systemctl --user "$@"
 }
 
 # under_manager "$@": runs this script again, as in a session of the user's real systemd. Our units
@@ -163,12 +158,8 @@ under_manager() {
 	local systemd session
 
 	[ -z "${MANAGED:-}" ] || return 0
-	as-user mkdir -p home/.config/systemd/user
-	cp "$B4NS_PREFIX"/lib/systemd/user/b4ns-supervisor.* home/.config/systemd/user
-	user-manager &>>systemd.log &
-	manager=$!
-	trap 'kill "$manager"; wait "$manager"' EXIT
-	wait_for manager_is_up
+	trap 'gone "$manager" || { kill "$manager"; wait "$manager"; }' EXIT
+	start_user_manager "$B4NS_PREFIX"/lib/systemd/user/b4ns-supervisor.*
 	systemd=$(pgrep --oldest --exact systemd)
 	session=/proc/$systemd/root/sys/fs/cgroup/session
 	install -d -o tester "$session"
@@ -177,18 +168,6 @@ under_manager() {
 		MANAGED=1 exec nsenter --target "$systemd" --mount --cgroup --wdns="$LAB" "$0" "$@"
 	)
 	exit
-}
-
-manager_is_up() {
-	if [ ! -e "/proc/$manager" ]; then
-		trap - EXIT
-		wait "$manager" || [ $? != 77 ] || {
-			printf '1..1\nok 1 - systemd # SKIP this machine has no cgroup v2 to give to a user\n'
-			exit 0
-		}
-		fail "systemd has ended"
-	fi
-	user_systemctl is-active --quiet default.target 2>/dev/null
 }
 
 # add_service NAME COMMAND: a unit like those that the engines' set-up tools write

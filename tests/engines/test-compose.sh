@@ -55,7 +55,7 @@ assert_stack_is_accelerated() {
 }
 
 test_stack_on_docker() {
-	engine=docker socket=$runtime_dir/docker.sock
+	engine=docker socket=$run_dir/docker.sock
 	add_service docker /usr/share/docker.io/contrib/dockerd-rootless.sh
 	as-user b4ns setup docker --all
 	user_systemctl start docker
@@ -69,7 +69,7 @@ test_stack_on_docker() {
 }
 
 test_stack_on_podman() {
-	socket=$runtime_dir/podman/podman.sock
+	socket=$run_dir/podman/podman.sock
 	as-user b4ns setup podman --all
 	user_systemctl start podman.socket
 	assert_stack_is_accelerated

@@ -78,7 +78,7 @@ test_nerdctls_ports_are_taken_from_rootlesskit() {
 	mkdir state
 	echo '{"portMappings": [{"HostPort": 8110, "ContainerPort": 80, "Protocol": "tcp", "HostIP": "0.0.0.0"}]}' \
 		>state/network-config.json
-	as-user rootlessctl --socket "$runtime_dir/dockerd-rootless/api.sock" add-ports 0.0.0.0:8110:8110/tcp
+	as-user rootlessctl --socket "$run_dir/dockerd-rootless/api.sock" add-ports 0.0.0.0:8110:8110/tcp
 	serve web --annotation "nerdctl/state-dir=$LAB/state"
 	assert_ours 8110
 }
@@ -102,7 +102,7 @@ test_both_builders_are_accelerated() {
 	mkdir context
 	printf 'FROM localhost/probe\nRUN probe dial %s\n' "${remote[*]}" >context/Dockerfile
 	for buildkit in 0 1; do
-		assert_contains "$(as-user DOCKER_HOST="unix://$runtime_dir/docker.sock" \
+		assert_contains "$(as-user DOCKER_HOST="unix://$run_dir/docker.sock" \
 			DOCKER_BUILDKIT=$buildkit docker build --no-cache context 2>&1)" "$switched"
 	done
 }

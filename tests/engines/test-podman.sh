@@ -11,11 +11,7 @@ set_up() {
 }
 
 kill_supervisors() {
-	local pid
-
-	for pid in $(as-user b4ns status --json | jq '.supervisors[].pid'); do
-		kill -KILL "$pid"
-	done
+	signal_supervisors KILL
 	wait_for none_running b4ns-supervisor
 }
 

@@ -1,16 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # What a new user does with the installed packages. tests/packaging/release runs it in the lab.
-. tap.sh
-
-# shellcheck disable=SC2016 # socat's shell expands it
-echo_address='SYSTEM:echo $SOCAT_PEERADDR'
+. lab.sh
 
 test_one_command_accelerates_podman_with_its_own_ports() {
 	assert_equal "$(command -v b4ns)" /usr/bin/b4ns
 	as-user b4ns setup podman --all
-	on-remote socat TCP-LISTEN:80,fork,reuseaddr "$echo_address" &
-	in-container --detach --name web -p 8080:80 -- socat TCP-LISTEN:80,fork "$echo_address"
+	on-remote socat TCP-LISTEN:80,fork,reuseaddr "$tell_address" &
+	in-container --detach --name web -p 8080:80 -- socat TCP-LISTEN:80,fork "$tell_address"
 	wait_for listening 80 on-remote
 	wait_for listening 80 as-user podman exec web
 	assert_equal "$(on-remote socat -u TCP:192.0.2.1:8080 -)" 192.0.2.2
@@ -24,7 +21,7 @@ test_one_command_accelerates_podman_with_its_own_ports() {
 }
 
 test_b4ns_run_shows_a_server_its_client() {
-	as-user b4ns run -p 8081:80 -- socat TCP-LISTEN:80 "$echo_address" &
+	as-user b4ns run -p 8081:80 -- socat TCP-LISTEN:80 "$tell_address" &
 	wait_for listening 8081
 	assert_equal "$(on-remote socat -u TCP:192.0.2.1:8081 -)" 192.0.2.2
 }

@@ -18,12 +18,12 @@ test_supervisor_switches_a_confined_program() {
 	wait_for listening 7 on-remote
 	start_tenant confined '{}' bash -ec "
 		touch started
-		until [ -s ready ]; do sleep 0.1; done
+		until [ -s ready.\$\$ ]; do sleep 0.1; done
 		printf user:role:container_t:s0:c1,c2 >/proc/self/attr/current
 		cat </dev/tcp/$remote/7 >heard
 		exec sleep infinity"
 	wait_for test -e started
-	as-user slirp4netns --configure --ready-fd 3 $! tap0 3>ready &
+	attach_slirp4netns $!
 	wait_for test -s heard
 	assert_equal "$(counted out-switched)" 1
 }

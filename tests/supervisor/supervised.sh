@@ -1,10 +1,8 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # What the supervisor's tests share. Each test starts a supervisor of its own.
-. tap.sh
+. lab.sh
 
-run_dir=/run/user/$(id -u tester)
-sock=$run_dir/bypass4netns.sock
 remote=198.51.100.1
 profile=(--security-opt "seccomp=$LAB/profile.json")
 keeper='' container='' pod='' netns=''
@@ -72,10 +70,9 @@ start_pod() {
 
 # start_bare_pod: the same with no way out, in a few ms
 start_bare_pod() {
-	as-user unshare --user --map-root-user --net sleep 300 &
+	start_holder
 	# shellcheck disable=SC2034 # the tests use it
-	pod=$! netns=/proc/$!/ns/net
-	wait_for grep -qx sleep "/proc/$pod/comm"
+	pod=$holder netns=/proc/$holder/ns/net
 }
 
 # start_in_pod COMMAND...: as a job
@@ -155,8 +152,4 @@ replace_worker() {
 	old=$(worker)
 	kill -KILL "$old"
 	wait_for has_new_worker "$old"
-}
-
-gone() {
-	! kill -0 "$1" 2>/dev/null
 }

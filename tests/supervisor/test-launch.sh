@@ -4,14 +4,8 @@
 # A client finds a supervisor, or starts one.
 . supervised.sh
 
-# Those that a client has started are no jobs of ours.
 stop_daemons() {
-	local pid
-
-	for pid in $(status '.supervisors[].pid'); do
-		kill "$pid"
-	done
-	wait_for status_is '.supervisors' '[]'
+	stop_supervisors
 	rm -rf "$run_dir/systemd" test/bin/system{ctl,d-run}
 	end_jobs
 }

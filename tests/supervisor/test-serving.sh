@@ -98,8 +98,7 @@ test_service_manager_gives_port_80_and_carries_containers_across_restarts() {
 	local signal job
 
 	begin
-	manager "$sock" 80 b4ns-supervisor -p 80:80 >notified 2>>log &
-	wait_for grep -q READY=1 notified
+	start_mock_manager -p 80:80
 	start_remote_echo
 	start_container --annotation bypass4netns.publish=8080:80
 	wait_for answers 80
@@ -130,8 +129,7 @@ test_service_manager_gives_port_80_and_carries_containers_across_restarts() {
 
 test_activated_port_goes_only_to_the_container_that_asks_for_it() {
 	begin
-	manager "$sock" 80 b4ns-supervisor >notified 2>>log &
-	wait_for grep -q READY=1 notified
+	start_mock_manager
 	start_tenant backend {} traffic serve 0.0.0.0 80
 	wait_for listening 80 nsenter --net --target $!
 	for _ in 1 2; do

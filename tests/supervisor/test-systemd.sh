@@ -3,28 +3,6 @@
 # The installed units, under the real service manager.
 . supervised.sh
 
-ctl() {
-	as-user timeout 30 systemctl --user "$@"
-}
-
-manager_is_up() {
-	if gone "$1"; then
-		wait "$1" || [ $? != 77 ] || skip "this machine has no cgroup v2 to give to a user"
-		fail "systemd has ended"
-	fi
-	ctl is-active --quiet default.target 2>/dev/null
-}
-
-# start_manager [UNIT_FILE]...
-start_manager() {
-	begin
-	rm -rf home/.config/systemd
-	as-user mkdir -p home/.config/systemd/user
-	[ $# = 0 ] || cp "$@" home/.config/systemd/user
-	user-manager >>log 2>&1 &
-	wait_for manager_is_up $!
-}
-
 units=("$B4NS_PREFIX"/lib/systemd/user/b4ns-supervisor.*)
 
 has_ports() {
@@ -34,9 +12,10 @@ has_ports() {
 test_service_outlives_the_scope_that_asked_for_it() {
 	local files
 
+	begin
 	for files in "${units[*]}" ""; do
 		# shellcheck disable=SC2086 # none, or two
-		start_manager $files
+		start_user_manager $files
 		as-user systemd-run --user --wait --quiet --unit=caller "$LAB/test/bin/client" start
 		tenant a {} traffic ask 0.0.0.0 0 1
 		assert_contains "$(cat "/proc/$(status '.supervisors[].pid')/cgroup")" \
@@ -48,7 +27,8 @@ test_service_outlives_the_scope_that_asked_for_it() {
 test_restarts_keep_more_than_1024_descriptors_and_ports_beyond_the_store() {
 	local n range=127.0.0.1:10000-11999:10000-11999
 
-	start_manager "${units[@]}"
+	begin
+	start_user_manager "${units[@]}"
 	as-user client start
 	start_pod
 	as-user client give pod "$netns" "$range,8080:80"
@@ -59,13 +39,13 @@ test_restarts_keep_more_than_1024_descriptors_and_ports_beyond_the_store() {
 	wait_for has_containers 71
 	wait_for answers 8080
 	as-user client take pod 127.0.0.1:11990-11999:11990-11999
-	[ "$(ctl show --value -p NFileDescriptorStore b4ns-supervisor)" -gt 1024 ]
+	[ "$(user_systemctl show --value -p NFileDescriptorStore b4ns-supervisor)" -gt 1024 ]
 
 	# More than systemd allows by default in so short a time.
 	for n in {1..6}; do
 		keeper=$(status '.supervisors[].pid')
 		if ((n % 2)); then
-			ctl restart b4ns-supervisor
+			user_systemctl restart b4ns-supervisor
 		else
 			kill -KILL "$keeper"
 		fi
@@ -76,7 +56,7 @@ test_restarts_keep_more_than_1024_descriptors_and_ports_beyond_the_store() {
 	done
 	status_is '[.lost, ([.containers[].members[]] | length)]' '[[],71]'
 	as-user client take pod
-	ctl restart b4ns-supervisor
+	user_systemctl restart b4ns-supervisor
 	has_ports null
 }
 

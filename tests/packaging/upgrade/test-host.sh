@@ -1,12 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # What a user of the last release has built, saved or left running still works after an upgrade.
+. lab.sh
 # shellcheck source=../../supervisor/supervised.sh
 . supervised.sh
 . versions.sh
-
-# shellcheck disable=SC2016 # socat's shell expands it
-tell_address='SYSTEM:echo $SOCAT_PEERADDR'
 
 # sees_the_client PORT: does the server behind it see the remote's own address?
 sees_the_client() {
@@ -30,16 +28,10 @@ start_plain_container() {
 }
 
 test_program_linked_against_the_old_library_runs_on_the_new_one() {
-	local holder
-
 	install_old
 	upgrade lib
 	assert_contains "$(ldd "$LAB/test/bin/minimal")" "$LAB/test/bin/../../lib/libbypass4netns.so.0"
-	as-user unshare --map-root-user --net sh -c 'touch made; exec sleep infinity' &
-	holder=$!
-	wait_for test -e made
-	as-user slirp4netns --configure --ready-fd 3 "$holder" tap0 3>configured &
-	wait_for test -s configured
+	start_network
 	as-user minimal 8070:80 nsenter --target "$holder" --user --net --preserve-credentials \
 		socat TCP-LISTEN:80 "$tell_address" &
 	wait_for listening 8070
@@ -96,9 +88,7 @@ test_podman_stays_set_up() {
 	as-user podman rm --all --force --time 0
 	as-user b4ns setup podman --undo
 	assert_equal "$(find home/.config -type f | sort)" "$(<before)"
-	keeper=$(status '.supervisors[].pid')
-	kill "$keeper"
-	wait_for gone "$keeper"
+	stop_supervisors
 }
 
 test_running_container_is_carried_across_the_restart_of_the_service() {
@@ -107,8 +97,7 @@ test_running_container_is_carried_across_the_restart_of_the_service() {
 	install_old
 	rm -f profile.json
 	begin
-	manager "$sock" 80 b4ns-supervisor -p 80:80 >notified 2>>log &
-	wait_for grep -q READY=1 notified
+	start_mock_manager -p 80:80
 	start_remote_echo
 	start_container --annotation bypass4netns.publish=8077:80
 	wait_for answers 8077

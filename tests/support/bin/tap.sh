@@ -15,10 +15,14 @@ fail() {
 	exit 1
 }
 
-# skip REASON
+# skip REASON: this test, or before run_tests all of them
 skip() {
-	echo "$*"
-	exit 77
+	if [[ " ${FUNCNAME[*]} " == *" run_tests "* ]]; then
+		echo "$*"
+		exit 77
+	fi
+	printf '1..1\nok 1 - %s # SKIP %s\n' "${0##*/}" "$*"
+	exit 0
 }
 
 # assert_equal ACTUAL EXPECTED
