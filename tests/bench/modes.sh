@@ -38,7 +38,7 @@ set_up_host() {
 }
 
 docker_client() {
-	as-user DOCKER_HOST="unix:///run/user/$(id -u tester)/docker.sock" docker "$@"
+	as-user DOCKER_HOST="unix://$run_dir/docker.sock" docker "$@"
 }
 
 start_docker() {
@@ -195,23 +195,16 @@ connect_dispatch() {
 	attach_slirp "$box/pid"
 }
 
-# make_bundle FOLDER SECCOMP_OBJECT ANNOTATIONS COMMAND...
-make_bundle() {
-	as-user mkdir -p "$1"
-	as-user crun spec --rootless --bundle "$1"
-	jq --argjson seccomp "$2" --argjson annotations "$3" --arg root "$(make-rootfs)" \
-		--arg path "PATH=$LAB_PATH" --arg lab "$LAB" '
-		.root = {path: $root} | .annotations = $annotations | .linux.seccomp = $seccomp
-		| .process += {terminal: false, args: $ARGS.positional, env: [$path], rlimits: []}
-		| .linux.namespaces |= map(select(.type != "network")) + [{type: "network"}]
-		| .mounts |= map(select(.destination | startswith("/sys") | not))
-			+ [("/usr", $lab) | {destination: ., source: ., options: ["rbind"]}]' \
-		--args "${@:4}" <"$1/config.json" >"$1/edited"
-	mv "$1/edited" "$1/config.json"
+# box_bundle SECCOMP_OBJECT ANNOTATIONS COMMAND...: makes $box/bundle
+box_bundle() {
+	make_bundle "$box/bundle" "${@:3}"
+	# shellcheck disable=SC2016 # jq's variables
+	edit_bundle "$box/bundle" --argjson seccomp "$1" --argjson annotations "$2" \
+		'.linux.seccomp = $seccomp | .annotations = $annotations | .process.rlimits = []'
 }
 
 open_plugin() {
-	make_bundle "$box/bundle" "$(as-user b4ns profile --plugin)" "$(jq -n --arg publish "$publish" \
+	box_bundle "$(as-user b4ns profile --plugin)" "$(jq -n --arg publish "$publish" \
 		--arg plugin "$B4NS_PREFIX/lib/bypass4netns/crun-plugin.so" \
 		'{"run.oci.seccomp.plugins": $plugin, "bypass4netns.publish": $publish}')" agent "$box"
 	as-user crun --cgroup-manager=disabled run --no-new-keyring --bundle "$box/bundle" \

@@ -129,7 +129,7 @@ prepare_crowd() { prepare_outbound; }
 serve_crowd() {
 	local i
 
-	make_bundle "$box/bundle" "$(as-user b4ns profile --oci --listener-socket "$box/socket")" '{}' \
+	box_bundle "$(as-user b4ns profile --oci --listener-socket "$box/socket")" '{}' \
 		load tcp-echo 7000
 	for ((i = 1; i < $1; i++)); do
 		as-user crun --cgroup-manager=disabled run --no-new-keyring --detach \

@@ -7,6 +7,7 @@
 #
 # Stand-ins: the nginx image is this machine's nginx, example.org is the remote, and ./bundle runs a
 # program that fetches a page.
+. bundle.sh
 . cli.sh
 
 top=$(dirname "$(realpath "$0")")/../..

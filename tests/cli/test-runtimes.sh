@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 # Plain crun and runc: the crun plugin, the supervisor, and the embedding examples.
 # shellcheck disable=SC2016 # jq's variables
+. bundle.sh
 . cli.sh
 
 plugin=$B4NS_PREFIX/lib/bypass4netns/crun-plugin.so
