@@ -31,7 +31,6 @@ set_up_host() {
 			net.ipv4.tcp_max_tw_buckets=1000
 	done
 	cp "$LAB/home/.config/containers/containers.conf" "$LAB/plain.conf"
-	printf '[network]\nnetwork_config_dir = "%s/networks"\n' "$STORE" >>"$LAB/home/.config/containers/containers.conf"
 	as-user b4ns setup podman >/dev/null
 	# The first podman command sets up its namespaces, and must not race another.
 	as-user podman unshare true

@@ -126,12 +126,10 @@ start_supervisor() {
 	wait_for test -S "$sock"
 }
 
-# Engines cover /run, and with it the user's home.
-move_engines_data() {
-	as-user mkdir -p home/.config/{containers/containers.conf.d,docker}
-	printf '[network]\nnetwork_config_dir = "%s/networks"\n' "$run_dir" \
-		>home/.config/containers/containers.conf.d/network.conf
-	[ -z "${STORE:-}" ] || jq -n '{"data-root": "\(env.STORE)/docker", "exec-opts": ["native.cgroupdriver=cgroupfs"]}' |
+# Docker covers /run, and with it the user's home.
+move_dockers_data() {
+	as-user mkdir -p home/.config/docker
+	jq -n '{"data-root": "\(env.STORE)/docker", "exec-opts": ["native.cgroupdriver=cgroupfs"]}' |
 		as-user tee home/.config/docker/daemon.json >/dev/null
 }
 

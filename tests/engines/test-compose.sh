@@ -75,7 +75,7 @@ test_stack_on_podman() {
 	assert_stack_is_accelerated
 }
 
-move_engines_data
+move_dockers_data
 make_stack_root
 start_remote
 run_tests "$@"

@@ -146,7 +146,7 @@ test_without_the_set_up_its_containers_still_start() {
 	assert_forwarded 8090
 }
 
-move_engines_data
+move_dockers_data
 cp /usr/bin/rootlesskit test/bin
 setcap cap_net_bind_service=ep test/bin/rootlesskit
 as-user b4ns setup docker --all >/dev/null

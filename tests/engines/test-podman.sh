@@ -358,7 +358,6 @@ test_check_makes_a_real_connection() {
 	assert_fails ctl image exists localhost/b4ns-check
 }
 
-move_engines_data
 make_probe_image
 start_remote
 run_tests "$@"

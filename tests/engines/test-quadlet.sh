@@ -59,7 +59,6 @@ test_container_is_carried_across_a_restart_of_the_supervisor() {
 	user_systemctl stop web
 }
 
-move_engines_data
 start_remote
 make_probe_image
 as-user b4ns setup podman --all >/dev/null

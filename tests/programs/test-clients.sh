@@ -38,9 +38,6 @@ test_runc_on_pasta() { check_clients runc pasta; }
 test_runc_on_a_bridge() { check_clients runc bridge; }
 
 test_internal_network_reaches_nothing_despite_a_default_route() {
-	# podman hides the rest of /run, and the lab's home with it, while it sets up a bridge.
-	printf '[network]\nnetwork_config_dir = "%s/networks"\n' "$run_dir" \
-		>>home/.config/containers/containers.conf
 	as-user podman network create --internal --subnet 10.99.0.0/24 closed
 	start_on crun closed
 	nsenter --net --target "$(as-user podman inspect --format '{{.State.Pid}}' "$container")" \
