@@ -133,6 +133,12 @@ serve() {
 	wait_for listening "$2" inside "$1"
 }
 
+# host_server N NAME PORT: the same on the node itself
+host_server() {
+	nsenter --net="/run/netns/node$1" talk serve "$2" "$3" &
+	wait_for listening "$3" on_node "$1"
+}
+
 # start_node N [FLAG...]: a supervisor in the cluster, and a container called N
 start_node() {
 	start_supervisor "$1" --etcd "$etcd_url" --node-address "203.0.113.$1" "${@:2}"

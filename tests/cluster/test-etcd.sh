@@ -64,7 +64,7 @@ test_a_table_of_many_pages_with_huge_values_is_read_whole() {
 	begin
 	etcd_flags=(--max-txn-ops 10000)
 	start_etcd
-	nsenter --net=/run/netns/node4 talk serve far 7000 &
+	host_server 4 far 7000
 	for i in 1 2 3 4; do
 		head -c 1200000 /dev/zero | ctl put "$keys/huge$i"
 	done

@@ -89,8 +89,8 @@ test_bad_entries_are_ignored_with_a_warning() {
 	begin
 	start_etcd
 	on_node 1 ip address replace 169.254.7.7/32 dev eth0
-	nsenter --net=/run/netns/node1 talk serve canary 7000 &
-	nsenter --net=/run/netns/node4 talk serve good 7000 &
+	host_server 1 canary 7000
+	host_server 4 good 7000
 	ctl put "$keys/junk" 1
 	start_node 1 --redirect 10.9.2.1:80=203.0.113.4:7000
 	for i in "${!values[@]}"; do

@@ -3,12 +3,6 @@
 # One node and no etcd: --redirect, grafts, --outbound-address and --nested.
 . cluster.sh
 
-# host_server N NAME PORT
-host_server() {
-	nsenter --net="/run/netns/node$1" talk serve "$2" "$3" &
-	wait_for listening "$3" on_node "$1"
-}
-
 test_redirect_spreads_connections_and_skips_a_target_that_refuses() {
 	begin
 	host_server 2 a 7000

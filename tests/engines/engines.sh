@@ -73,8 +73,23 @@ dial_in() {
 	ctl exec "$1" probe dial "${remote[@]}"
 }
 
-# holder PORT: the name of a process that listens at the test host's port
-holder() {
+# make_context IMAGE: for a build that connects to the remote
+make_context() {
+	mkdir context
+	printf 'FROM localhost/%s\nRUN probe dial %s\n' "$1" "${remote[*]}" >context/Dockerfile
+}
+
+# crash NAME: kills the container behind its engine's back
+crash() {
+	local first
+
+	first=$(ctl inspect --format '{{.State.Pid}}' "$1")
+	kill -KILL "$first"
+	wait_for test ! -e "/proc/$first"
+}
+
+# port_holder PORT: the name of a process that listens at the test host's port
+port_holder() {
 	ss -Hltnp "sport = :$1" | grep -oP '\(\("\K[^"]*' | sed -n 1p
 }
 
@@ -90,7 +105,7 @@ assert_ours() {
 # assert_forwarded PORT: it works, and the engine's own forwarder serves it
 assert_forwarded() {
 	assert_contains "$(wait_for visit "$1")" slow
-	[[ $(holder "$1") =~ ^(pasta|passt|rootless|exe) ]] || fail "port $1 is held by $(holder "$1")"
+	[[ $(port_holder "$1") =~ ^(pasta|passt|rootless|exe) ]] || fail "port $1 is held by $(port_holder "$1")"
 }
 
 # assert_no_start PART FLAG...

@@ -63,8 +63,7 @@ test_stack_on_docker() {
 	assert_stack_is_accelerated
 
 	# Its service has the variable that BuildKit needs.
-	mkdir context
-	printf 'FROM localhost/stack\nRUN probe dial %s\n' "${remote[*]}" >context/Dockerfile
+	make_context stack
 	assert_contains "$(ctl build context 2>&1)" "$switched"
 }
 

@@ -31,7 +31,7 @@ test_random_ports_ranges_addresses_and_udp_are_ours() {
 	PORT=81 serve web -p 8020-8022:80-82 -p 127.0.0.1:8023:81
 	assert_ours 8021
 	assert_fails visit 8023
-	assert_contains "$(probe dial 127.0.0.1 8023) $(holder 8023)" b4ns
+	assert_contains "$(probe dial 127.0.0.1 8023) $(port_holder 8023)" b4ns
 	serve_udp dns -p 8053:53/udp
 	assert_equal "$(wait_for visit_udp 8053)" 192.0.2.2
 }
@@ -99,8 +99,7 @@ test_bad_annotation_or_taken_port_is_named() {
 test_both_builders_are_accelerated() {
 	local buildkit
 
-	mkdir context
-	printf 'FROM localhost/probe\nRUN probe dial %s\n' "${remote[*]}" >context/Dockerfile
+	make_context probe
 	for buildkit in 0 1; do
 		assert_contains "$(as-user DOCKER_HOST="unix://$run_dir/docker.sock" \
 			DOCKER_BUILDKIT=$buildkit docker build --no-cache context 2>&1)" "$switched"

@@ -93,7 +93,7 @@ test_ranges_addresses_and_udp_are_ours() {
 		PORT=81 serve web --network "$network" -p 8040-8042:80-82 -p 127.0.0.1:8043:81
 		assert_ours 8041
 		assert_fails visit 8043
-		assert_contains "$(probe dial 127.0.0.1 8043) $(holder 8043)" b4ns
+		assert_contains "$(probe dial 127.0.0.1 8043) $(port_holder 8043)" b4ns
 		serve_udp dns --network "$network" -p 8053:53/udp
 		assert_equal "$(wait_for visit_udp 8053)" 192.0.2.2
 		ctl rm --force --time 0 web dns
@@ -124,16 +124,12 @@ test_runc_hands_connections_over_too() {
 }
 
 test_health_check_and_restart_policy_stay_accelerated() {
-	local first
-
 	set_up --all
 	serve web -p 8061:80 --restart always --health-interval disable \
 		--health-cmd "probe dial ${remote[*]} | grep -q ^switched"
 	assert_ours 8061
 	ctl healthcheck run web
-	first=$(ctl inspect --format '{{.State.Pid}}' web)
-	kill -KILL "$first"
-	wait_for test ! -e "/proc/$first"
+	crash web
 	assert_ours 8061
 }
 
@@ -234,8 +230,7 @@ test_profile_of_another_agent_is_named() {
 
 test_build_is_accelerated() {
 	set_up --all
-	mkdir context
-	printf 'FROM localhost/probe\nRUN probe dial %s\n' "${remote[*]}" >context/Containerfile
+	make_context probe
 	assert_contains "$(ctl build --no-cache context)" "$switched"
 }
 
@@ -309,7 +304,7 @@ test_option_that_the_stand_in_does_not_know_leaves_the_ports_alone() {
 		assert_forwarded 8150
 	else
 		serve web --network slirp4netns:port_handler=slirp4netns -p 8150:80
-		assert_equal "$(wait_for visit 8150) $(holder 8150)" "slow 192.0.2.2 slirp4netns"
+		assert_equal "$(wait_for visit 8150) $(port_holder 8150)" "slow 192.0.2.2 slirp4netns"
 	fi
 	assert_equal "$(dial_in web)" "$switched"
 }

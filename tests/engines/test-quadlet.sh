@@ -37,15 +37,11 @@ test_one_services_end_leaves_the_other_accelerated() {
 }
 
 test_port_is_ours_after_a_restart_or_a_crash() {
-	local first
-
 	start_quadlet web 8010
 	assert_ours 8010
 	user_systemctl restart web
 	assert_ours 8010
-	first=$(ctl inspect --format '{{.State.Pid}}' web)
-	kill -KILL "$first"
-	wait_for test ! -e "/proc/$first"
+	crash web
 	assert_ours 8010
 	user_systemctl stop web
 }

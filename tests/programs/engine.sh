@@ -4,6 +4,9 @@
 # shellcheck source=../supervisor/supervised.sh
 . supervised.sh
 
+# shellcheck disable=SC2034 # the tests use them
+host=192.0.2.1 client=192.0.2.2
+
 # start_on RUNTIME NETWORK [SUPERVISOR_OPTION]...: an idle container, for "inside" to run things in
 start_on() {
 	local network=$2

@@ -40,8 +40,7 @@ test_runc_on_a_bridge() { check_clients runc bridge; }
 test_internal_network_reaches_nothing_despite_a_default_route() {
 	as-user podman network create --internal --subnet 10.99.0.0/24 closed
 	start_on crun closed
-	nsenter --net --target "$(as-user podman inspect --format '{{.State.Pid}}' "$container")" \
-		ip route replace default via 10.99.0.1
+	in_network_of "$container" ip route replace default via 10.99.0.1
 	assert_fails inside curl -sS --max-time 0.3 "http://$remote/"
 	assert_equal "$(counted out-switched)" 0
 	assert_equal "$(reasons out-slow)" internal-network

@@ -3,7 +3,6 @@
 # Erlang and Java listen on [::], and set IPv6 options on what they accept from IPv4 clients too.
 . engine.sh
 
-host=192.0.2.1 client=192.0.2.2
 PATIENCE=${PATIENCE:-240}
 
 test_rabbitmq_passes_a_message_for_an_ipv4_client() {

@@ -3,8 +3,6 @@
 # Debian's servers, behind a published port, see the remote client's own address.
 . engine.sh
 
-host=192.0.2.1 client=192.0.2.2
-
 nginx_conf sites <<-'END'
 	server { listen 80; listen [::]:80; return 200 "shop $server_port $remote_addr\n"; }
 	server { listen 81 reuseport deferred; return 200 "blog $server_port $remote_addr\n"; }

@@ -21,12 +21,17 @@ begin() {
 	trap 'cat holding log; as-user b4ns status || true; clean_up' EXIT
 }
 
-# start_supervisor [OPTION]...
-start_supervisor() {
+# start_keeper [NAME=VALUE]... PROGRAM [OPTION]...: and waits for $sock
+start_keeper() {
 	begin
-	as-user b4ns-supervisor "$@" >>log 2>&1 &
+	as-user "$@" >>log 2>&1 &
 	keeper=$!
 	wait_for test -S "$sock"
+}
+
+# start_supervisor [OPTION]...
+start_supervisor() {
+	start_keeper b4ns-supervisor "$@"
 }
 
 # A sanitizer's finding in either process makes this fail too.
@@ -51,6 +56,16 @@ inside() {
 	as-user podman exec "$container" "$@"
 }
 
+# init_of CONTAINER: the id of its first process
+init_of() {
+	as-user podman inspect --format '{{.State.Pid}}' "$1"
+}
+
+# in_network_of CONTAINER COMMAND...: as the host's root
+in_network_of() {
+	nsenter --net --target "$(init_of "$1")" "${@:2}"
+}
+
 # tenant ID ANNOTATIONS COMMAND...: a container without an engine or a network, in a few ms
 tenant() {
 	as-user unshare --user --map-root-user --net courier run "$sock" "$1" creating "${@:2}"
@@ -64,7 +79,7 @@ start_tenant() {
 # start_pod: a namespace with a way out, whose one process is under no filter of ours
 start_pod() {
 	container=$(in-container --detach -- sleep 300)
-	pod=$(as-user podman inspect --format '{{.State.Pid}}' "$container")
+	pod=$(init_of "$container")
 	netns=/proc/$pod/ns/net
 }
 

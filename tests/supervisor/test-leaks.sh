@@ -16,7 +16,7 @@ figure() {
 churn() {
 	local n init
 
-	init=$(as-user podman inspect --format '{{.State.Pid}}' "$container")
+	init=$(init_of "$container")
 	inside true
 	for ((n = 0; n < $1; n++)); do
 		as-user nsenter --target "$init" --user --net --preserve-credentials \
@@ -134,12 +134,8 @@ recover() {
 test_any_one_allocation_may_fail() {
 	local n=0 before
 
-	begin
 	as-user sh -c 'printf 00000000 >countdown'
-	as-user FAIL_ALLOC=countdown LD_PRELOAD="$LAB/test/bin/fail-alloc.so" b4ns-supervisor \
-		>>log 2>&1 &
-	keeper=$!
-	wait_for test -S "$sock"
+	start_keeper FAIL_ALLOC=countdown LD_PRELOAD="$LAB/test/bin/fail-alloc.so" b4ns-supervisor
 	before=$(holdings)
 	while [ "$(cat countdown)" = 00000000 ]; do
 		printf %08d $((++n)) 1<>countdown
@@ -163,10 +159,7 @@ test_any_one_allocation_may_fail() {
 }
 
 test_message_that_crashes_the_parser_is_logged_and_dropped() {
-	begin
-	as-user LD_PRELOAD="$LAB/test/bin/crash-parser.so" b4ns-supervisor >>log 2>&1 &
-	keeper=$!
-	wait_for test -S "$sock"
+	start_keeper LD_PRELOAD="$LAB/test/bin/crash-parser.so" b4ns-supervisor
 	as-user timeout 20 courier post "$sock" listener <<<'{"state": {"id": "poison"}}'
 	logged "the parser died"
 	tenant next {} traffic ask 0.0.0.0 0 1

@@ -97,10 +97,7 @@ test_one_container_ends_with_it_and_ignores_the_exit_fd_by_then() {
 	sleep 60 >tether &
 	local starter=$!
 
-	begin
-	as-user b4ns-supervisor --one-container --exit-fd 4 -p 8080:80 4<tether >>log 2>&1 &
-	keeper=$!
-	wait_for test -S "$sock"
+	start_supervisor --one-container --exit-fd 4 -p 8080:80 4<tether
 	start_tenant web '{"bypass4netns.publish": "8080:80"}' sleep 60
 	local web=$!
 

@@ -3,14 +3,12 @@
 # bypass4netnsd, with the requests and the filter of nerdctl 2.3 and a real container.
 . supervised.sh
 
+sock=$run_dir/bypass4netnsd.sock
 id=$(printf 'ab%.0s' {1..32})
 door=$run_dir/${id:0:15}.sock
 
 start_daemon() {
-	begin
-	as-user bypass4netnsd "$@" >>log 2>&1 &
-	keeper=$!
-	wait_for test -S "$run_dir/bypass4netnsd.sock"
+	start_keeper bypass4netnsd "$@"
 	jq -n --arg door "$door" '{
 		defaultAction: "SCMP_ACT_ALLOW", listenerPath: $door,
 		syscalls: [{action: "SCMP_ACT_NOTIFY", names: ["bind", "close", "connect", "setsockopt",
@@ -19,7 +17,7 @@ start_daemon() {
 
 # call METHOD PATH [CURL_OPTION]...: prints the status, and leaves the body in "reply"
 call() {
-	as-user curl -sS --unix-socket "$run_dir/bypass4netnsd.sock" -o reply -w '%{http_code}' \
+	as-user curl -sS --unix-socket "$sock" -o reply -w '%{http_code}' \
 		-X "$1" "${@:3}" "http://bypass4netnsd$2"
 }
 
@@ -134,7 +132,7 @@ test_bad_request_gets_a_4xx_and_leaves_nothing() {
 	refused 409 exists "$(announce)"
 	refused 409 18080 "$(announce '.id = "other" | .socketPath += "2"')"
 	assert_equal "$(listed)" 1
-	assert_fails curl -s --unix-socket "$run_dir/bypass4netnsd.sock" http://bypass4netnsd/v1/bypass
+	assert_fails curl -s --unix-socket "$sock" http://bypass4netnsd/v1/bypass
 	stop_supervisor
 }
 

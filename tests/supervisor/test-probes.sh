@@ -3,11 +3,6 @@
 # Siblings of a container in direct mode, on podman's bridge, as firewall rules come and go.
 . supervised.sh
 
-# in_network_of CONTAINER COMMAND...
-in_network_of() {
-	nsenter --net --target "$(as-user podman inspect --format '{{.State.Pid}}' "$1")" "${@:2}"
-}
-
 sibling_dials() {
 	as-user podman exec "$sibling" traffic dial "$address" 80 1
 }
