@@ -7,12 +7,7 @@
 #   node N   203.0.113.N, 2001:db8:2::N    its container is at 10.0.N.100
 #
 # Nothing routes 10.0.0.0/8, so whatever reaches such an address has been redirected.
-. tap.sh
-
-switch=203.0.113.254
-etcd_url=http://$switch:2379
-keys=/bypass4netns/v1
-etcd_flags=() etcdctl_flags=()
+. etcd.sh
 
 on_node() {
 	nsenter --net="/run/netns/node$1" "${@:2}"
@@ -21,21 +16,12 @@ on_node() {
 make_network() {
 	local n
 
-	ip -batch - <<-END
-		link add switch up type bridge
-		address add $switch/24 dev switch
-	END
+	make_switch
 	for n in 1 2 3 4; do
 		ip netns add "node$n"
-		ip link add "cable$n" up master switch type veth peer eth0 netns "node$n"
-		ip -netns "node$n" -batch - <<-END
-			link set lo up
-			link set eth0 up
-			address add 203.0.113.$n/24 dev eth0
-			address add 2001:db8:2::$n/64 dev eth0 nodad
-			route add default via $switch
-			route add unreachable 10.0.0.0/8
-		END
+		plug_in "$n" "/run/netns/node$n"
+		on_node "$n" ip address add "2001:db8:2::$n/64" dev eth0 nodad
+		on_node "$n" ip route add unreachable 10.0.0.0/8
 	done
 	# The first podman command sets up its namespaces, and must not race another.
 	as-user podman unshare true
@@ -61,9 +47,7 @@ clean_up() {
 	done
 	end_jobs
 	nft flush ruleset
-	if grep -E 'Sanitizer|runtime error' ./*.log; then
-		exit 1
-	fi
+	assert_no_sanitizer_spoke ./*.log
 }
 
 # Each test has a folder of its own.
@@ -73,26 +57,9 @@ begin() {
 	trap clean_up EXIT
 }
 
-# start_etcd: with $etcd_flags; leaves its process in $etcd
-start_etcd() {
-	etcd --data-dir data --listen-client-urls "$etcd_url" --advertise-client-urls "$etcd_url" \
-		--heartbeat-interval 20 --election-timeout 200 "${etcd_flags[@]}" 2>>etcd.out &
-	etcd=$!
-	wait_for ctl endpoint health 2>/dev/null
-}
-
-kill_etcd() {
-	kill -KILL "$etcd"
-	wait "$etcd" || true
-}
-
-ctl() {
-	etcdctl --endpoints "$etcd_url" --dial-timeout 300ms "${etcdctl_flags[@]}" "$@"
-}
-
 # has_key START [COUNT]
 has_key() {
-	[ "$(ctl get --prefix --keys-only "$keys/$1" | grep -c .)" -ge "${2:-1}" ]
+	[ "$(count_keys "$1")" -ge "${2:-1}" ]
 }
 
 service() {

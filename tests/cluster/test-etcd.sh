@@ -45,7 +45,7 @@ test_other_members_take_over_from_one_that_hangs_or_dies() {
 		members[m]=$!
 	done
 	etcd_url=http://$switch:2371,http://$switch:2372,http://$switch:2373
-	wait_for ctl endpoint health 2>/dev/null
+	await_etcd
 	start_cluster 2
 
 	kill -STOP "${members[1]}"

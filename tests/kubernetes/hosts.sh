@@ -7,12 +7,10 @@
 #   test host  203.0.113.254
 #   host N     203.0.113.N
 #   node N     10.0.2.100 on tap0; its pods are in 10.244.N.0/24, on cni0
-. tap.sh
+. etcd.sh
 
-switch=203.0.113.254
-etcd_url=http://$switch:2379
+etcd_flags=(--unsafe-no-fsync)
 pod_port=8473
-keys=/bypass4netns/v1
 shared=$LAB/shared # hosts, nodes and pods all see it
 declare -a hosts
 
@@ -27,9 +25,7 @@ clean_up() {
 	[ -z "${apiserver:-}" ] || kill -KILL "$apiserver"
 	end_jobs 2>/dev/null
 	ip link delete switch
-	if grep -E 'Sanitizer|runtime error' "$shared"/*.log; then
-		exit 1
-	fi
+	assert_no_sanitizer_spoke "$shared"/*.log
 }
 
 begin() {
@@ -37,20 +33,13 @@ begin() {
 	as-user mkdir "$shared"
 	cd "$shared" || exit
 	trap clean_up EXIT
-	ip link add switch up type bridge
-	ip address add "$switch/24" dev switch
-	etcd --data-dir etcd --listen-client-urls "$etcd_url" --advertise-client-urls "$etcd_url" \
-		--heartbeat-interval 50 --election-timeout 250 --unsafe-no-fsync 2>etcd.out &
-	wait_for ctl endpoint health 2>/dev/null
-}
-
-ctl() {
-	etcdctl --endpoints "$etcd_url" --dial-timeout 300ms "$@"
+	make_switch
+	start_etcd
 }
 
 # keys_are START COUNT
 keys_are() {
-	[ "$(ctl get --prefix --keys-only "$keys/$1" | grep -c .)" = "$2" ]
+	[ "$(count_keys "$1")" = "$2" ]
 }
 
 # start_host N: the user has a home and a runtime folder of its own there
@@ -66,13 +55,7 @@ start_host() {
 		while :; do sleep 1000; done' "$1" &
 	wait_for test -e "host$1.up"
 	hosts[$1]=$(pgrep -P $!)
-	ip link add "cable$1" up master switch type veth peer eth0 netns "${hosts[$1]}"
-	nsenter -t "${hosts[$1]}" --net ip -batch - <<-END
-		link set lo up
-		link set eth0 up
-		address add 203.0.113.$1/24 dev eth0
-		route add default via $switch
-	END
+	plug_in "$1" "/proc/${hosts[$1]}/ns/net"
 }
 
 # stop_host N: as in a power cut, with no goodbye on the wire
@@ -92,7 +75,7 @@ on_host() {
 start_supervisor() {
 	local starter=(as-user)
 
-	[ -z "${as_service:-}" ] || starter=(manager "/run/user/$(id -u tester)/bypass4netns.sock" 80)
+	[ -z "${as_service:-}" ] || starter=(manager "$sock" 80)
 	nsenter -t "${hosts[$1]}" --net --mount --pid --wd "${starter[@]}" \
 		b4ns-supervisor --etcd "$etcd_url" --node-address "203.0.113.$1" --etcd-ttl 5 \
 		--pod-port "$pod_port" --debug >/dev/null 2>>"supervisor$1.log" &
@@ -128,7 +111,7 @@ holdings() {
 	for n in 1 2; do
 		status "$n" '.containers | length'
 		on_host "$n" ss -Hltun | awk '{ print $1, $5 }' | sort
-		on_host "$n" find "/run/user/$(id -u tester)/b4ns" ! -type d | sort
+		on_host "$n" find "$run_dir/b4ns" ! -type d | sort
 		for pid in $(status "$n" '.supervisors[0] | .pid, .worker_pid'); do
 			nsenter -t "${hosts[$n]}" --mount find "/proc/$pid/fd" -printf '%l\n' |
 				grep -cE '^net:|seccomp|memfd' || true

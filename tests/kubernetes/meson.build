@@ -13,7 +13,5 @@ if not libcurl.found()
   subdir_done()
 endif
 
-# Debian 13's tree has no etcd, and this machine's runs there.
-kubernetes_lab += ['--with', '/usr/bin/etcd', '--with', '/usr/bin/etcdctl']
 test('cni', debian13, args: kubernetes_lab + files('test-plugin.sh'), suite: 'kubernetes', kwargs: slow_tap)
 test('pods', debian13, args: kubernetes_lab + files('test-pods.sh'), suite: 'kubernetes', kwargs: slow_tap)
