@@ -28,6 +28,11 @@ install_packages() {
 		"${apt[@]}" install --no-install-recommends "${wanted[@]}" >/dev/null
 }
 
+debian_mirror() {
+	# shellcheck disable=SC2016 # apt expands it
+	apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
+}
+
 # quietly COMMAND...: shows its output only if it fails
 quietly() {
 	local output
@@ -49,9 +54,11 @@ build() {
 
 declare -A sanitizers=([plain]=none [asan]="address,undefined" [tsan]=thread)
 
-# build_variant plain|asan|tsan
-build_variant() {
+# stage_variant plain|asan|tsan: installs the packages, builds and stages
+stage_variant() {
+	install_packages tests/support/packages
 	build "$1" -Dauto_features=enabled -Dwerror=true -Db_sanitize="${sanitizers[$1]}"
+	stage "$1"
 }
 
 # stage NAME: installs that build where the lab looks for it
