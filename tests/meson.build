@@ -6,11 +6,17 @@ endif
 # test(NAME, PROGRAM, suite: FOLDER, kwargs: tap)
 # test(NAME, lab, args: ['--with', HELPER, PROGRAM], suite: FOLDER, kwargs: tap)
 lab = find_program('support/lab')
+debian13 = find_program('support/debian13')
 tap = {
   'protocol': 'tap',
   'timeout': 300,
   'env': {'CMOCKA_MESSAGE_OUTPUT': 'TAP'},
 }
+# Engines start slowly, and the first test under debian13 unpacks them.
+slow_tap = tap + {'timeout': 900}
+
+# For helpers that run in containers, where a sanitizer's runtime cannot inspect them.
+unsanitized = {'override_options': ['b_sanitize=none'], 'c_args': '-fno-sanitize=all'}
 
 test('lab', lab, args: files('support/test-lab.sh'), suite: 'support', kwargs: tap)
 
@@ -20,22 +26,15 @@ fuzzers = {}
 # ... and to this, for each test that the build cannot have: {NAME: REASON}
 skips = {}
 
-# The library
 subdir('unit')
 subdir('e2e')
 
 if json_c.found()
-  # The supervisor
   subdir('supervisor')
-
   subdir('programs')
   subdir('qemu')
-
-  # The command line
   subdir('cli')
   subdir('engines')
-
-  # Several nodes, and benchmarks
   subdir('bench')
   subdir('cluster')
   subdir('kubernetes')

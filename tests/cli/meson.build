@@ -14,8 +14,7 @@ foreach name : ['profile', 'engine-input']
   fuzzers += {name: {'sources': files('../fuzz' / name + '.c'), 'dependencies': b4ns_parts}}
 endforeach
 
-# It runs in containers, where the sanitizers' runtime cannot inspect it.
-cli_probe = executable('probe', 'probe.c', c_args: '-fno-sanitize=all', override_options: 'b_sanitize=none')
+cli_probe = executable('probe', 'probe.c', kwargs: unsanitized)
 cli_helpers = []
 foreach helper : [cli_probe] + files('cli.sh') + examples
   cli_helpers += ['--with', helper]

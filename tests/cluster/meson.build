@@ -6,7 +6,9 @@ test('redirect', lab, args: cluster_lab + files('test-redirect.sh'), suite: 'clu
 fuzzers += {'hello': {'sources': files('../fuzz/hello.c'), 'dependencies': [libb4ns_internal_dep]}}
 
 if not libcurl.found()
-  skips += {'etcd': 'the etcd client is not built'}
+  foreach name : ['etcd', 'nodes', 'outages', 'table']
+    skips += {name: 'the etcd module is not built'}
+  endforeach
   subdir_done()
 endif
 

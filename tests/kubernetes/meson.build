@@ -9,7 +9,7 @@ fuzzers += {
 }
 
 if not libcurl.found()
-  skips += {'pods': 'the etcd module is not built'}
+  skips += {'cni': 'the etcd module is not built', 'pods': 'the etcd module is not built'}
   subdir_done()
 endif
 

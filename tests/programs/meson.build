@@ -4,7 +4,7 @@ engine = ['--with', files('../supervisor/supervised.sh'), '--with', files('engin
 test(
   'dual-stack',
   lab,
-  args: [engine, '--with', files('Greeter.java', 'test-dual-stack.sh')],
+  args: [engine, '--with', files('Greeter.java'), files('test-dual-stack.sh')],
   suite: ['programs', 'unsanitized'],
   kwargs: tap + {'timeout': 600},
 )

@@ -6,8 +6,6 @@ test(
   kwargs: tap,
 )
 
-# These run in containers and by the thousand, where a sanitizer would only be in the way.
-unsanitized = {'override_options': ['b_sanitize=none'], 'c_args': '-fno-sanitize=all'}
 helpers = ['--with', files('supervised.sh')]
 foreach helper : [
   executable('client', 'client.c', dependencies: tools_common_dep),
