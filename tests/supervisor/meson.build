@@ -34,6 +34,7 @@ scripts = {
   'crash': [],
   'probes': [],
   'expiry': ['unsanitized'],
+  'faults': ['unsanitized'],
   'leaks': ['unsanitized'],
 }
 fuzzers += {

@@ -21,6 +21,11 @@ begin() {
 	trap 'cat holding log; as-user b4ns status || true; clean_up' EXIT
 }
 
+# figure TEXT: shown even if the test passes, in a script that has said "exec 3>&1"
+figure() {
+	echo "# $*" >&3
+}
+
 # start_keeper [NAME=VALUE]... PROGRAM [OPTION]...: and waits for $sock
 start_keeper() {
 	begin
