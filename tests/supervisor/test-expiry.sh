@@ -5,7 +5,7 @@
 . supervised.sh
 
 udp_answers() {
-	[ "$(echo hello | on-remote socat -t 0.3 - UDP4:192.0.2.1:8053)" = hello ]
+	[ "$(echo hello | on-remote socat -t "${PATIENCE:-30}" - UDP4:192.0.2.1:8053,readbytes=6)" = hello ]
 }
 
 worker_holds_fewer_than() {
@@ -18,7 +18,8 @@ test_idle_udp_flows_expire() {
 	start_supervisor -p 8053:53/udp
 	start_container
 	inside socat UDP4-RECVFROM:53,fork PIPE &
-	wait_for udp_answers
+	wait_for inside grep -q ':0035 ' /proc/net/udp
+	udp_answers
 	sleep 3
 	before=$(descriptors "$(worker)")
 	for _ in {1..20}; do udp_answers; done

@@ -14,6 +14,7 @@ test_status_shows_ports_paths_and_reasons() {
 	start_remote_echo
 	on-remote ip address add 203.0.113.1 dev lo
 	on-remote traffic serve 203.0.113.1 7 >/dev/null &
+	wait_for traffic dial 203.0.113.1 7 1
 	assert_contains "$(as-user b4ns status)" "waiting for a container"
 	start_container
 	wait_for answers 8080
