@@ -87,7 +87,7 @@ test_a_table_of_many_pages_with_huge_values_is_read_whole() {
 	wait_for has_key ports/10.0.1.100:1 300
 }
 
-test_service_adds_lists_and_removes() {
+test_service_lists_what_was_added_and_not_removed() {
 	begin
 	start_etcd
 	assert_equal "$(service list)" ""

@@ -196,7 +196,8 @@ SCENARIO(host_socket_that_is_used_again_reaches_no_loopback, .publish = WEB)
 	reuse_each_kind_of_host_socket(false);
 }
 
-SCENARIO(host_socket_that_is_used_again_does_without_the_seal, .publish = WEB, .set_up = unseal)
+SCENARIO(host_socket_that_is_used_again_hits_the_canary_without_the_seal, .publish = WEB,
+	 .set_up = unseal)
 {
 	reuse_each_kind_of_host_socket(true);
 }

@@ -54,7 +54,7 @@ assert_stack_is_accelerated() {
 		jq '[.containers[] | select(any(.connections[]; .path == "in-switched"))] | length')" 2
 }
 
-test_stack_on_docker() {
+test_stack_is_accelerated_on_docker() {
 	engine=docker socket=$run_dir/docker.sock
 	add_service docker /usr/share/docker.io/contrib/dockerd-rootless.sh
 	as-user b4ns setup docker --all
@@ -67,7 +67,7 @@ test_stack_on_docker() {
 	assert_contains "$(ctl build context 2>&1)" "$switched"
 }
 
-test_stack_on_podman() {
+test_stack_is_accelerated_on_podman() {
 	socket=$run_dir/podman/podman.sock
 	as-user b4ns setup podman --all
 	user_systemctl start podman.socket

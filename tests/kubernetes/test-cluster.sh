@@ -67,7 +67,7 @@ node_dies() {
 	answers a "$b" 80 "*, own socket"
 }
 
-test_nodes_in_rootlesskit() {
+test_pods_are_switched_and_services_and_rules_hold_in_rootlesskit() {
 	as_service=1 start_cluster rootlesskit
 	make_shell second
 	start_pods '.spec.containers[0].ports = [{containerPort: 80, hostPort: 8080}] |
@@ -98,7 +98,7 @@ test_nodes_in_rootlesskit() {
 	node_dies
 }
 
-test_nodes_in_containers() {
+test_pods_are_switched_and_services_and_rules_hold_in_containers() {
 	as_service=1 start_cluster container
 	start_pods
 	pods_are_switched
@@ -135,11 +135,11 @@ come_and_go() {
 	wait_for holdings_are "$before"
 }
 
-test_pods_come_and_go_in_rootlesskit() {
+test_pods_that_come_and_go_leave_nothing_in_rootlesskit() {
 	come_and_go rootlesskit
 }
 
-test_pods_come_and_go_in_containers() {
+test_pods_that_come_and_go_leave_nothing_in_containers() {
 	come_and_go container
 }
 

@@ -13,7 +13,7 @@ start_on() {
 
 	start_supervisor "${@:3}"
 	as-user b4ns profile --runtime "$1" >profile.json
-	# Debian's podman does not start pasta yet, but it can join a network that pasta serves.
+	# Podman 4.3 cannot start pasta, but it can join a network that pasta serves.
 	if [ "$network" = pasta ]; then
 		rm -f pasta.ready
 		as-user podman unshare pasta --config-net --no-map-gw --runas 0:0 \

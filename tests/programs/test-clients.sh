@@ -30,12 +30,12 @@ check_clients() {
 	assert_equal "$(reasons out-slow)" local
 }
 
-test_crun_on_slirp4netns() { check_clients crun slirp4netns; }
-test_crun_on_pasta() { check_clients crun pasta; }
-test_crun_on_a_bridge() { check_clients crun bridge; }
-test_runc_on_slirp4netns() { check_clients runc slirp4netns; }
-test_runc_on_pasta() { check_clients runc pasta; }
-test_runc_on_a_bridge() { check_clients runc bridge; }
+test_clients_are_switched_under_crun_on_slirp4netns() { check_clients crun slirp4netns; }
+test_clients_are_switched_under_crun_on_pasta() { check_clients crun pasta; }
+test_clients_are_switched_under_crun_on_a_bridge() { check_clients crun bridge; }
+test_clients_are_switched_under_runc_on_slirp4netns() { check_clients runc slirp4netns; }
+test_clients_are_switched_under_runc_on_pasta() { check_clients runc pasta; }
+test_clients_are_switched_under_runc_on_a_bridge() { check_clients runc bridge; }
 
 test_internal_network_reaches_nothing_despite_a_default_route() {
 	as-user podman network create --internal --subnet 10.99.0.0/24 closed

@@ -27,21 +27,21 @@ check_sites() {
 	assert_equal "$(counted in-switched)" 41
 }
 
-test_nginx_on_slirp4netns() {
+test_nginx_sees_its_clients_on_slirp4netns() {
 	check_sites slirp4netns
 	assert_equal "$(visit 'http://[2001:db8::1]:8080')" "20 shop 80 2001:db8::2"
 }
 
-test_nginx_on_pasta() { check_sites pasta; }
-test_nginx_on_a_bridge() { check_sites bridge; }
+test_nginx_sees_its_clients_on_pasta() { check_sites pasta; }
+test_nginx_sees_its_clients_on_a_bridge() { check_sites bridge; }
 
-test_nginx_under_runc() {
+test_nginx_serves_each_site_under_runc() {
 	start_sites runc slirp4netns
 	assert_contains "$(visit "http://$host:8080")" "20 shop 80 "
 	assert_contains "$(visit "http://$host:8081")" "20 blog 81 "
 }
 
-test_redis() {
+test_redis_sees_its_client_and_loses_no_command() {
 	start_on crun slirp4netns -p 6379:6379
 	launch redis-server --save '' --protected-mode no
 	wait_for on-remote redis-cli -e -h "$host" ping
@@ -51,7 +51,7 @@ test_redis() {
 	assert_equal "$(counted in-relayed)" 0
 }
 
-test_postgresql_that_trusts_only_its_loopback() {
+test_postgresql_takes_no_outside_client_for_its_loopback() {
 	local bin query=(-U postgres -Atc 'select inet_client_addr()')
 
 	bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | tail -n 1)
@@ -68,7 +68,7 @@ test_postgresql_that_trusts_only_its_loopback() {
 	assert_contains "$("$bin/psql" -h 127.0.0.1 "${query[@]}" 2>&1)" "no pg_hba.conf entry"
 }
 
-test_iperf3_with_four_streams_each_way() {
+test_iperf3_sees_its_client_on_four_streams_each_way() {
 	local port=5201 direction
 
 	start_on crun slirp4netns -p 5201-5202:5201-5202
@@ -83,7 +83,7 @@ test_iperf3_with_four_streams_each_way() {
 	assert_equal "$(counted in-switched)" 10
 }
 
-test_dual_stack_go_server() {
+test_dual_stack_go_server_sees_clients_of_both_families() {
 	start_on crun slirp4netns -p 8080:80
 	launch gopher serve 80
 	wait_for listening 8080

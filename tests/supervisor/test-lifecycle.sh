@@ -37,7 +37,7 @@ test_live_socket_and_other_files_are_not_replaced() {
 	tenant a {} traffic ask 0.0.0.0 0 1
 }
 
-test_ready_fd_pid_file_and_exit_fd() {
+test_ready_fd_and_pid_file_tell_of_the_start_and_exit_fd_ends_it() {
 	local byte
 
 	begin
