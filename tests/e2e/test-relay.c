@@ -314,7 +314,8 @@ SCENARIO(flow_survives_its_servers_restart, .publish = DNS)
 
 	exchange(server, client);
 	close(server);
-	send_text(client, "query");
+	/* If it is late, it reaches the next server and passes for the exchange's own. */
+	send_text(client, "ping");
 	assert_true(stays_quiet(client));
 	server = udp_server("0.0.0.0", DNS_INSIDE);
 	exchange(server, client);
