@@ -107,6 +107,7 @@ test_service_manager_gives_port_80_and_carries_containers_across_restarts() {
 	as-user mkdir loads
 	inside env -C loads traffic dial "$remote" 7 &
 	job=$!
+	wait_for status_is 'any(.containers[].connections[]; .path == "out-switched")' true
 	for signal in TERM KILL TERM; do
 		keeper=$(status '.supervisors[].pid')
 		kill "-$signal" "$keeper"

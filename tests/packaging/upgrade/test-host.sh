@@ -106,6 +106,7 @@ test_running_container_is_carried_across_the_restart_of_the_service() {
 	as-user mkdir loads
 	inside env -C loads traffic dial "$remote" 7 &
 	dialler=$!
+	wait_for status_is 'any(.containers[].connections[]; .path == "out-switched")' true
 	keeper=$(status '.supervisors[].pid')
 
 	upgrade
