@@ -42,7 +42,7 @@ static void item_survives_its_name_in_the_descriptor_store(void **state)
 	assert_true(saved_from_name(name, &read));
 	assert_memory_equal(&read, &saved, sizeof(saved));
 	assert_false(saved_from_name("b4ns-supervisor.socket", &read));
-	assert_false(saved_from_name("b4ns1,9,1,2,3,4,", &read));
+	assert_false(saved_from_name("b4ns1,a,1,2,3,4,", &read));
 }
 
 static void exec_session_of_runc_names_the_first_process(void **state)

@@ -7,6 +7,10 @@ ports() {
 	as-user b4ns publish list "$@" | awk '$2 !~ /^\[/ { print $2 }' | xargs
 }
 
+has_more_descriptors() {
+	[ "$(descriptors "$1")" -gt "$2" ]
+}
+
 test_status_shows_ports_paths_and_reasons() {
 	local text
 
@@ -127,6 +131,48 @@ test_service_manager_gives_port_80_and_carries_containers_across_restarts() {
 	done
 	# The two activated sockets, the shared port and the mark of the -p options are left.
 	wait_for sh -c 'tail -n 1 notified | grep -qx "stored 4"'
+}
+
+# With no-new-privileges, crun connects at "init" and sends its listener only at "start".
+test_half_started_container_outlasts_restarts() {
+	begin
+	start_mock_manager
+	start_remote_echo
+	start_container --rm=false --security-opt no-new-privileges
+	as-user podman stop --time 0 "$container"
+	as-user podman init "$container"
+	for _ in 1 2; do
+		keeper=$(status '.supervisors[].pid')
+		kill "$keeper"
+		wait_for gone "$keeper"
+		wait_for status_is '.supervisors | length' 1
+	done
+	as-user podman start "$container"
+	inside traffic dial "$remote" 7 1
+	assert_equal "$(counted out-switched)" 1
+	as-user podman rm --all --force --time 0
+	# Only the two activated sockets and the mark of the -p options are left.
+	wait_for sh -c 'tail -n 1 notified | grep -qx "stored 3"'
+}
+
+test_message_that_is_half_read_outlasts_a_restart() {
+	local before
+
+	begin
+	start_mock_manager
+	keeper=$(status '.supervisors[].pid')
+	before=$(descriptors "$keeper")
+	printf '{"command": "hello", "padding": "%30000s"}' '' >message
+	as-user mkfifo go
+	as-user socat "UNIX:$sock" 'SYSTEM:cat go message; touch sent; head -n 1 >answer,nofork' &
+	wait_for has_more_descriptors "$keeper" "$before"
+	kill -STOP "$keeper"
+	: >go
+	wait_for test -e sent
+	kill -TERM "$keeper"
+	kill -CONT "$keeper"
+	wait_for test -s answer
+	assert_equal "$(cat answer)" ""
 }
 
 test_activated_port_goes_only_to_the_container_that_asks_for_it() {

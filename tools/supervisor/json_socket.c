@@ -218,8 +218,20 @@ void json_socket_adopt(struct json_socket *server, int *sock)
 {
 	struct connection *c = calloc(1, sizeof(*c));
 
-	if (c)
+	if (c && peer_is_same_user(*sock, &c->sender))
 		take_connection(server, c, fd_take(sock));
+	else
+		free(c);
+}
+
+void json_socket_for_each_silent(struct json_socket *server,
+				 void (*visit)(struct json_socket *server, int sock))
+{
+	if (!server->loop)
+		return;
+	list_for_each(struct connection, c, &server->connections, link)
+		if (!c->length)
+			visit(server, c->sock);
 }
 
 static void on_retry(struct timer *timer)

@@ -44,6 +44,10 @@ void json_socket_open(struct json_socket *server, struct loop *loop, int fd);
 /* Takes *@sock, a connection that another process has accepted. */
 void json_socket_adopt(struct json_socket *server, int *sock);
 
+/* Shows @visit each connection of which nothing has been read.  Accepts a closed @server. */
+void json_socket_for_each_silent(struct json_socket *server,
+				 void (*visit)(struct json_socket *server, int sock));
+
 /* Accepts one that is all zeroes, or closed.  Not for use in its own callback. */
 void json_socket_close(struct json_socket *server);
 

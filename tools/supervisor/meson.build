@@ -18,6 +18,7 @@ supervisor_core = static_library(
   'keeper/queue.c',
   'keeper/store.c',
   'keeper/systemd.c',
+  'keeper/unfinished.c',
   'options.c',
   'worker/control.c',
   'worker/logs.c',

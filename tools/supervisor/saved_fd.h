@@ -22,6 +22,7 @@ enum saved_kind {
 	SAVED_MEMBER,	  /* a file with its description; it goes with its last listener */
 	SAVED_NETNS,	  /* a namespace that was given ports; it keeps the container going */
 	SAVED_LEFT_PORTS, /* a file that lists the ports that the engine's forwarder keeps */
+	SAVED_CONNECTION, /* a runtime's, which had sent nothing when the last keeper stopped */
 	SAVED_KINDS,
 };
 

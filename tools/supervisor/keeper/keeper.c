@@ -19,6 +19,7 @@
 #include "paths.h"
 #include "process.h"
 #include "systemd.h"
+#include "unfinished.h"
 
 /* How long --one-container waits for its runtime. */
 #define ARRIVAL_MS 30000
@@ -130,6 +131,7 @@ static int open_for_business(struct keeper *keeper, struct b4ns_error *err)
 		return -1;
 	if (!options->front)
 		intake_open(&keeper->intake, keeper->socket);
+	unfinished_resume(&keeper->intake);
 	if (options->one_container)
 		timer_start(&keeper->loop, &keeper->arrival, ARRIVAL_MS * MSEC);
 	log_show_time();
@@ -293,6 +295,7 @@ int keeper_main(const struct options *options)
 	else
 		serve(&keeper);
 
+	unfinished_leave(&keeper.intake);
 	systemd_notify(keeper.store.manager, -1, "STOPPING=1");
 	close_main_socket(&keeper);
 	owned_file_remove(&keeper.control_file);

@@ -48,7 +48,7 @@ void queue_clear(struct store *store)
 
 void queue_add_all(struct store *store, struct stored *start)
 {
-	static const enum saved_kind order[SAVED_KINDS] = {
+	static const enum saved_kind order[] = {
 		SAVED_ACTIVATED, SAVED_CONTAINER, SAVED_JOURNAL, SAVED_PORT,	 SAVED_LEFT_PORTS,
 		SAVED_SOCKET,	 SAVED_MEMBER,	  SAVED_NETNS,	 SAVED_LISTENER,
 	};
