@@ -64,7 +64,7 @@ static int take_last_result(int fd)
 
 /*
  * Neither slirp4netns nor pasta keeps a connection's source port, so one that bind(2) has picked
- * means nothing outside. The kernel does not tell whether it did; we go by its usual range.
+ * means nothing outside.
  */
 static bool left_its_name_open(const struct snapshot *socket, const struct answer *answer)
 {

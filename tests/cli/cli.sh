@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: LGPL-2.1-or-later
-# For tests that tell by probe.c which path a connection takes.
+# What the tests of b4ns share. They tell by probe.c which path a connection takes.
 . lab.sh
 
 # shellcheck disable=SC2034
@@ -26,4 +26,10 @@ visit() {
 # assert_visit PORT EXPECTED
 assert_visit() {
 	assert_equal "$(wait_for visit "$1")" "$2"
+}
+
+# with_file PATH TEXT COMMAND...: runs it where the folder of PATH holds that file alone
+with_file() {
+	# shellcheck disable=SC2016 # the inner shell expands it
+	unshare --mount sh -ec 'mount -t tmpfs none "${0%/*}"; echo "$1" >"$0"; shift; exec "$@"' "$@"
 }

@@ -6,7 +6,7 @@ b4ns_parts = declare_dependency(
 
 foreach name : ['profile', 'engine-input']
   test(
-    name,
+    'parse-' + name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [b4ns_parts, cmocka]),
     suite: ['cli', 'unit'],
     kwargs: tap,
@@ -20,7 +20,7 @@ foreach helper : [cli_probe] + files('cli.sh') + examples
   cli_helpers += ['--with', helper]
 endforeach
 
-foreach name : ['commands', 'manual', 'run', 'runtimes']
+foreach name : ['check', 'help', 'manual', 'profile', 'run', 'runtimes']
   test(name, lab, args: [cli_helpers, files('test-' + name + '.sh')], suite: 'cli', kwargs: tap)
 endforeach
 test('quickstart', find_program('test-quickstart.sh'), suite: ['cli', 'unsanitized'], kwargs: tap)

@@ -36,7 +36,7 @@ test_hundred_kills_under_load_lose_nothing() {
 		slowest=$((${EPOCHREALTIME/./} - start > slowest ? ${EPOCHREALTIME/./} - start : slowest))
 		sleep "0.0$((RANDOM % 6))"
 	done
-	echo "# slowest recovery: $((slowest / 1000)) ms" >&3
+	figure "slowest recovery: $((slowest / 1000)) ms"
 
 	wait_for answers 8080
 	switched=$(counted out-switched)
@@ -63,15 +63,15 @@ test_direct_mode_goes_on_under_the_next_worker() {
 	wait_for logged "starting another"
 	answers 8080
 	inside traffic dial 127.0.0.1 80 1
-	assert_equal "$(inside sh -c 'echo in | socat -t 2 - UDP4:127.0.0.1:53')" in
-	assert_equal "$(echo out | on-remote socat -t 2 - UDP4:192.0.2.1:8053)" out
+	assert_equal "$(inside sh -c 'echo in | socat -t 30 - UDP4:127.0.0.1:53,readbytes=3')" in
+	assert_equal "$(echo out | on-remote socat -t 30 - UDP4:192.0.2.1:8053,readbytes=4)" out
 	assert_equal "$(counted bind-switched) $(counted in-relayed)" "1 0"
 	assert_fails logged "cannot"
 }
 
 # Prints what the supervisor has added to the container's network for relayed clients.
 additions() {
-	nsenter --net --target "$(as-user podman inspect -f '{{.State.Pid}}' "$container")" sh -c '
+	in_network_of "$container" sh -c '
 		ip rule; ip -6 rule; ip route show table all; ip address; ip neighbour; tc qdisc' |
 		grep -E 'proto 180|inet6 100:|PERMANENT|clsact'
 }
@@ -87,8 +87,8 @@ test_next_worker_removes_the_routes_of_relayed_clients() {
 	inside socat UDP6-RECVFROM:53,fork PIPE &
 	wait_for inside grep -q ':0035 ' /proc/net/udp6
 	for _ in 1 2; do
-		assert_equal "$(echo four | on-remote socat -t 2 - UDP4:192.0.2.1:8053)" four
-		assert_equal "$(echo six | on-remote socat -t 2 - 'UDP6:[2001:db8::1]:8053')" six
+		assert_equal "$(echo four | on-remote socat -t 30 - UDP4:192.0.2.1:8053,readbytes=5)" four
+		assert_equal "$(echo six | on-remote socat -t 30 - 'UDP6:[2001:db8::1]:8053,readbytes=4')" six
 		[[ $(additions) == *clsact* ]]
 		replace_worker
 		wait_for has_no_additions

@@ -28,7 +28,7 @@ static void frame_ends_with_the_object_however_the_text_is_cut(void **state)
 	assert_int_equal(frame.length, length);
 }
 
-static void item_survives_its_name_in_the_descriptor_store(void **state)
+static void label_survives_its_name_in_the_descriptor_store(void **state)
 {
 	const struct saved_fd saved = {
 		UINT64_MAX, 2, 3, INT32_MAX, SAVED_PORT, "[::1]:8080:80/tcp"
@@ -102,7 +102,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frame_ends_with_the_object_however_the_text_is_cut),
-		cmocka_unit_test(item_survives_its_name_in_the_descriptor_store),
+		cmocka_unit_test(label_survives_its_name_in_the_descriptor_store),
 		cmocka_unit_test(exec_session_of_runc_names_the_first_process),
 		cmocka_unit_test(filter_of_another_is_never_taken_for_killable),
 		cmocka_unit_test(annotations_are_read_as_people_type_them),

@@ -59,8 +59,7 @@ test_every_container_of_a_namespace_serves_its_ports_across_restarts() {
 	local ports='{"bypass4netns.publish": "8080:80,8081:81"}' first
 
 	begin
-	manager "$sock" 80 b4ns-supervisor >notified 2>>log &
-	wait_for grep -q READY=1 notified
+	start_mock_manager
 	start_pod
 	start_member web "$ports" traffic serve 0.0.0.0 80
 	first=$!

@@ -83,10 +83,9 @@ test_container_that_has_lost_its_supervisor_is_named() {
 }
 
 test_supervisor_whose_program_was_replaced_says_so() {
-	begin
 	cp "$(command -v b4ns-supervisor)" .
-	as-user ./b4ns-supervisor >>log 2>&1 &
-	wait_for shows "supervisor $!: $(b4ns-supervisor --version)" status
+	start_keeper ./b4ns-supervisor
+	wait_for shows "supervisor $keeper: $(b4ns-supervisor --version)" status
 	assert_fails shows replaced status
 	cp --remove-destination "$(command -v b4ns-supervisor)" .
 	shows "has been replaced" status

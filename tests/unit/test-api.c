@@ -2,35 +2,17 @@
 /* The public header's promises that need no container. */
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <linux/net.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
 #include <seccomp.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "context.h"
 #include "host.h"
-#include "unit.h"
-
-static struct b4ns_ctx *ctx;
-static struct b4ns_container *container;
-static struct b4ns_error error;
-static size_t descriptors_before;
-
-static size_t count_descriptors(void)
-{
-	glob_t found;
-	size_t count;
-
-	assert_int_equal(glob("/proc/self/fd/*", 0, NULL, &found), 0);
-	count = found.gl_pathc;
-	globfree(&found);
-	return count;
-}
 
 static void assert_succeeds(pid_t child)
 {
@@ -38,46 +20,6 @@ static void assert_succeeds(pid_t child)
 
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_int_equal(status, 0);
-}
-
-static int set_up(void **state)
-{
-	descriptors_before = count_descriptors();
-	return b4ns_ctx_new(&ctx, &error) || b4ns_container_new(ctx, "unit", 0, &container);
-}
-
-static int tear_down(void **state)
-{
-	b4ns_container_free(container);
-	b4ns_ctx_free(ctx);
-	return count_descriptors() != descriptors_before;
-}
-
-static int append_spec(void *text, const struct b4ns_port *port)
-{
-	size_t used = strlen(text);
-
-	snprintf((char *)text + used, 1024 - used, "%s%s", used ? " " : "", port->spec);
-	return 0;
-}
-
-static const char *ports_of(struct b4ns_container *owner)
-{
-	static char text[1024];
-
-	text[0] = '\0';
-	assert_int_equal(b4ns_publish_foreach(ctx, owner, append_spec, text), 0);
-	return text;
-}
-
-static int occupy(int port)
-{
-	struct sockaddr_in any = { AF_INET, htons(port) };
-	int fd = socket(AF_INET, SOCK_STREAM, 0);
-
-	assert_int_equal(bind(fd, (struct sockaddr *)&any, sizeof(any)), 0);
-	assert_int_equal(listen(fd, 1), 0);
-	return fd;
 }
 
 static void every_path_and_reason_has_a_name_of_its_own(void **state)
@@ -201,6 +143,19 @@ static void call_is_passed_with_no_container(void **state)
 	assert_succeeds(child);
 }
 
+static void waiting_calls_are_passed_only_from_a_listener_and_a_journal(void **state)
+{
+	pid_t child = fork();
+
+	if (child == 0) {
+		int other = memfd_create("other", 0);
+
+		_exit(b4ns_listener_pass_waiting(other, other) != -EBADF ||
+		      b4ns_listener_pass_waiting(b4ns_filter_install(0), other) != -EPROTO);
+	}
+	assert_succeeds(child);
+}
+
 /* What Linux 5.14 answers, what 5.5 does, and what a kernel without CONFIG_KCMP does. */
 static void old_kernel_is_refused_by_version(void **state)
 {
@@ -292,146 +247,6 @@ static void every_descriptor_is_close_on_exec(void **state)
 		assert_true(inherited[fd] || fcntl(fd, F_GETFD) != 0);
 }
 
-static void each_form_of_port_is_published_as_written(void **state)
-{
-	static const char *const cases[][2] = {
-		{ "8080:80", "0.0.0.0:8080:80/tcp [::]:8080:80/tcp" },
-		{ "127.0.0.1:8080:80/UDP", "127.0.0.1:8080:80/udp" },
-		{ "[::1]:8080:80/Tcp", "[::1]:8080:80/tcp" },
-		{ "[2001:DB8::1]:8080:80", "[2001:db8::1]:8080:80/tcp" },
-		{ "192.0.2.1:8080-8081:90-91", "192.0.2.1:8080:90/tcp 192.0.2.1:8081:91/tcp" },
-		{ " 127.0.0.1:8080:80 , 127.0.0.1:8081:80\r\n",
-		  "127.0.0.1:8080:80/tcp 127.0.0.1:8081:80/tcp" },
-		{ "127.0.0.1:65535:65535", "127.0.0.1:65535:65535/tcp" },
-	};
-
-	for (size_t i = 0; i < LENGTH(cases); i++) {
-		if (b4ns_publish_add(ctx, container, cases[i][0], &error) < 0)
-			fail_msg("%s: %s", cases[i][0], error.message);
-		assert_string_equal(ports_of(container), cases[i][1]);
-		assert_int_equal(b4ns_publish_remove(ctx, container, cases[i][0], NULL), 0);
-		assert_string_equal(ports_of(NULL), "");
-	}
-}
-
-static void host_port_may_be_left_out(void **state)
-{
-	static const char *const specs[] = { "80",    ":80", "127.0.0.1::80", "[::1]::80/udp",
-					     "80-82", "0:80" };
-
-	for (size_t i = 0; i < LENGTH(specs); i++)
-		if (b4ns_publish_add(ctx, container, specs[i], &error) < 0)
-			fail_msg("%s: %s", specs[i], error.message);
-	assert_null(strstr(ports_of(container), ":0:"));
-}
-
-static void malformed_port_is_named_in_one_line(void **state)
-{
-	static const char *const specs[] = {
-		"http",		"8080:",	   "8080:0",	      "65536:80",
-		"8080:65536",	"-1:80",	   "8080:80/sctp",    "8080:80/",
-		"8080:80/tcpx", "9-8:9-8",	   "1.2.3:8080:80",   "::1:8080:80",
-		"[::1:8080:80", "[::1]8080:80",	   "8080-8081:80-82", "0x50",
-		"80x",		"localhost:80:80", "1:2:3:4",	      "4294967376",
-	};
-
-	for (size_t i = 0; i < LENGTH(specs); i++) {
-		if (b4ns_publish_check(specs[i], &error) != -EINVAL)
-			fail_msg("%s was accepted", specs[i]);
-		assert_contains(error.message, specs[i]);
-		assert_int_equal(b4ns_publish_add(ctx, container, specs[i], NULL), -EINVAL);
-	}
-	assert_int_equal(b4ns_publish_check("", &error), -EINVAL);
-	assert_int_equal(b4ns_publish_check("80\n\033[2Jx:", &error), -EINVAL);
-	assert_null(strpbrk(error.message, "\n\033"));
-}
-
-static void port_that_cannot_be_had_is_named_and_nothing_is_published(void **state)
-{
-	int rival = occupy(8081);
-
-	assert_int_equal(b4ns_publish_add(ctx, container, "8080-8082:80-82", &error), -EADDRINUSE);
-	assert_contains(error.message, "8081");
-	assert_int_equal(b4ns_publish_add(ctx, container, "8080:80,443:443", &error), -EACCES);
-	assert_contains(error.message, "443");
-	assert_contains(error.message, "ip_unprivileged_port_start");
-	assert_int_equal(b4ns_publish_add(ctx, container, "192.0.2.2:8080:80", &error),
-			 -EADDRNOTAVAIL);
-	assert_contains(error.message, "192.0.2.2");
-	assert_string_equal(ports_of(NULL), "");
-	close(occupy(8080));
-	close(rival);
-}
-
-static void range_beyond_the_descriptor_limit_names_that_limit(void **state)
-{
-	struct rlimit usual;
-	int result;
-
-	assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
-	assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 256, usual.rlim_max }), 0);
-	result = b4ns_publish_add(ctx, container, "10000-19999:10000-19999", &error);
-	assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
-	assert_int_equal(result, -EMFILE);
-	assert_contains(error.message, "ulimit");
-	assert_string_equal(ports_of(NULL), "");
-}
-
-static void port_belongs_to_one_container_at_a_time(void **state)
-{
-	struct b4ns_container *other;
-
-	assert_int_equal(b4ns_container_new(ctx, "other", 0, &other), 0);
-	assert_int_equal(b4ns_publish_add(ctx, other, "8080:80", NULL), 0);
-	assert_int_equal(b4ns_publish_add(ctx, container, "8080:80", NULL), -EADDRINUSE);
-	assert_int_equal(b4ns_publish_add(ctx, container, "127.0.0.1:8080:80", NULL), -EADDRINUSE);
-	assert_int_equal(b4ns_publish_remove(ctx, container, "8080:80", NULL), -ENOENT);
-	assert_int_equal(b4ns_publish_add(ctx, container, "8080:80/udp", NULL), 0);
-	b4ns_container_free(other);
-	assert_int_equal(b4ns_publish_add(ctx, container, "8080:80", NULL), 0);
-}
-
-static void assigned_port_is_shared_again_after_its_container(void **state)
-{
-	struct b4ns_container *other;
-
-	assert_int_equal(b4ns_container_new(ctx, "other", 0, &other), 0);
-	assert_int_equal(b4ns_publish_add(ctx, NULL, "0.0.0.0:8080-8081:80-81", NULL), 0);
-	assert_int_equal(b4ns_publish_assign(ctx, NULL, "8080:80", NULL), -EINVAL);
-	assert_int_equal(b4ns_publish_assign(ctx, other, "8080:80", NULL), 0);
-	assert_string_equal(ports_of(other), "0.0.0.0:8080:80/tcp");
-	assert_int_equal(b4ns_publish_assign(ctx, container, "8080:80", &error), -ENOENT);
-	assert_contains(error.message, "8080:80");
-	b4ns_container_free(other);
-	assert_int_equal(b4ns_publish_assign(ctx, container, "8080:80", NULL), 0);
-}
-
-static void port_of_another_context_is_taken(void **state)
-{
-	struct b4ns_ctx *other;
-
-	assert_int_equal(b4ns_ctx_new(&other, NULL), 0);
-	assert_int_equal(b4ns_publish_add(other, NULL, "8080:80,8053:53/udp", NULL), 0);
-	assert_int_equal(b4ns_publish_add(ctx, container, "8080:80", NULL), -EADDRINUSE);
-	assert_int_equal(b4ns_publish_add(ctx, container, "8053:53/udp", NULL), -EADDRINUSE);
-	b4ns_ctx_free(other);
-}
-
-static int stop_walk(void *calls, const struct b4ns_port *port)
-{
-	++*(int *)calls;
-	return 7;
-}
-
-static void walk_stops_when_asked(void **state)
-{
-	int calls = 0;
-
-	assert_int_equal(b4ns_publish_add(ctx, container, "8080-8083:80-83", NULL), 0);
-	assert_int_equal(b4ns_publish_foreach(ctx, NULL, stop_walk, &calls), 7);
-	assert_int_equal(calls, 1);
-}
-
 static void subnets_are_taken_as_people_write_them(void **state)
 {
 	static const char *const good[] = { "10.0.0.0/8",
@@ -517,8 +332,6 @@ static void malformed_redirect_is_refused(void **state)
 			fail_msg("%s=%s was accepted", cases[i][0], cases[i][1]);
 }
 
-#define api_test(claim) cmocka_unit_test_setup_teardown(claim, set_up, tear_down)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -529,21 +342,13 @@ int main(void)
 		api_test(each_address_length_has_exactly_one_form),
 		api_test(our_calls_are_told_from_those_of_other_handlers),
 		api_test(call_is_passed_with_no_container),
+		api_test(waiting_calls_are_passed_only_from_a_listener_and_a_journal),
 		api_test(old_kernel_is_refused_by_version),
 		api_test(second_listener_is_refused),
 		api_test(descriptor_that_is_no_listener_is_refused),
 		api_test(container_without_a_listener_has_not_ended),
 		api_test(stop_ends_the_next_run_or_the_current_one),
 		api_test(every_descriptor_is_close_on_exec),
-		api_test(each_form_of_port_is_published_as_written),
-		api_test(host_port_may_be_left_out),
-		api_test(malformed_port_is_named_in_one_line),
-		api_test(port_that_cannot_be_had_is_named_and_nothing_is_published),
-		api_test(range_beyond_the_descriptor_limit_names_that_limit),
-		api_test(port_belongs_to_one_container_at_a_time),
-		api_test(assigned_port_is_shared_again_after_its_container),
-		api_test(port_of_another_context_is_taken),
-		api_test(walk_stops_when_asked),
 		api_test(subnets_are_taken_as_people_write_them),
 		api_test(subnets_are_limited_and_a_failure_adds_none),
 		api_test(outbound_address_must_be_the_hosts),

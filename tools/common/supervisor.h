@@ -62,9 +62,9 @@ int supervisor_hand_over(const struct supervisor *supervisor,
  * the namespace from then on; if it named another, that one's ports are taken back first.
  *
  * With @left NULL, it gets all of the ports or none.  Otherwise each comma-separated part is a spec
- * of its own, and the caller owns *@left: [{"spec": PART, "reason": TEXT}] for those that the supervisor
- * cannot take.  They are for the engine's forwarder, and "b4ns status" names them.  A caller
- * whose forwarder holds them already gives the @cause of that, which replaces each reason.
+ * of its own, and the caller owns *@left: [{"spec": PART, "reason": TEXT}] for those that the
+ * supervisor cannot take.  They are for the engine's forwarder, and "b4ns status" names them.  A
+ * caller whose forwarder holds them already gives the @cause of that, which replaces each reason.
  */
 int supervisor_give_ports(const struct supervisor *supervisor,
 			  const struct client_container *container, const char *spec,
