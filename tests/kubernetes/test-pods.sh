@@ -279,8 +279,8 @@ test_pods_in_containers_outlast_restarts_of_the_supervisors() {
 # A listener with TCP_SAVE_SYN has its clients relayed. This one reads only once the node has gone.
 test_a_node_in_a_container_passes_on_relayed_data_before_it_ends() {
 	start_pair container
-	head -c 300000 /dev/urandom >data
-	spawn b b "sh -c 'socat -u OPEN:data TCP-LISTEN:81,setsockopt-listen=6:27:x01000000 && touch sent'"
+	head -c 300000 /dev/urandom >payload
+	spawn b b "sh -c 'socat -u OPEN:payload TCP-LISTEN:81,setsockopt-listen=6:27:x01000000 && touch sent'"
 	wait_for listening 81 inside b
 	spawn a a "bash -c 'exec </dev/tcp/$b/81; until [ -e go ]; do sleep 0.1; done; cat >copy'"
 	wait_for test -e sent
@@ -288,7 +288,7 @@ test_a_node_in_a_container_passes_on_relayed_data_before_it_ends() {
 	on_host 2 podman rm --all --force --time 0 >/dev/null
 	wait_for keys_are pods/$b/ 0
 	touch go
-	wait_for cmp -s data copy
+	wait_for cmp -s payload copy
 }
 
 leave_nothing() {

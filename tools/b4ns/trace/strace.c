@@ -118,7 +118,7 @@ int strace_run(char **command, bool stdout_to_stderr, struct reader *reader, str
 	scoped_fd to = -1;
 	sigset_t old;
 	int ends[2], r;
-	pid_t strace;
+	pid_t strace = 0;
 
 	signal(SIGCHLD, SIG_DFL);
 	signals = watch_signals(handled, &old);
