@@ -7,6 +7,11 @@ test_user_has_no_capabilities() {
 	assert_contains "$(as-user grep CapEff /proc/self/status)" 0000000000000000
 }
 
+test_user_gets_the_sanitizers_options_and_no_other_variable() {
+	assert_equal "$(LSAN_OPTIONS="a=1 b=2" OTHER=1 as-user env | grep -E '^(LSAN|OTHER)')" \
+		"LSAN_OPTIONS=a=1 b=2"
+}
+
 test_plain_container_reaches_the_remote_as_the_test_host() {
 	on-remote socat TCP-LISTEN:80 "$tell_address" &
 	wait_for listening 80 on-remote
