@@ -64,6 +64,7 @@ container can have only one listener. A base may have 4 MiB and 4096 rules.
 ```
 b4ns profile >b4ns.json
 b4ns-supervisor &
+until [ -S "$XDG_RUNTIME_DIR/bypass4netns.sock" ]; do sleep 0.1; done
 podman run --rm --security-opt seccomp=b4ns.json \\
     docker.io/library/nginx curl -s http://example.org/
 ```

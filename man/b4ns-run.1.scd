@@ -84,6 +84,7 @@ Serve port 80 inside as port 8080 of the host:
 
 ```
 b4ns run -p 8080:80 -- socat TCP-LISTEN:80,fork EXEC:date &
+until socat -u TCP:127.0.0.1:8080 - | grep .; do sleep 0.1; done
 ```
 
 Let a command reach one service on the host's loopback:
@@ -91,7 +92,7 @@ Let a command reach one service on the host's loopback:
 ```
 socat TCP-LISTEN:7777,bind=127.0.0.1,fork EXEC:date &
 b4ns run --redirect 10.96.0.1:13=127.0.0.1:7777 -- \\
-    socat -u TCP:10.96.0.1:13 -
+    socat -u TCP:10.96.0.1:13,retry=30 -
 ```
 
 # SEE ALSO

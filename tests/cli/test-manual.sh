@@ -28,9 +28,6 @@ extract() {
 			if (FILENAME ~ /\.scd$/)
 				gsub(/\\\\/, "\\")
 			print >file
-			# Nobody types the next line before a daemon has started.
-			if (/&$/ && !/&&$/)
-				print "sleep 0.5" >file
 		}' "$1"
 }
 

@@ -79,7 +79,8 @@ rule() {
 		chain forward { type filter hook forward priority 0; $2; }; }'"
 }
 
-has_dropped() {
+is_dropped_on() {
+	assert_fails inside a timeout 1 talk ask $b 80
 	[[ $(on_node "$1" nft list table inet netpol) =~ packets\ [1-9] ]]
 }
 
@@ -96,8 +97,7 @@ test_a_rule_on_either_node_holds() {
 
 		# The reply alone.
 		rule "$n" "ip saddr $b ip daddr $a counter drop"
-		assert_fails inside a timeout 1 talk ask $b 80
-		wait_for has_dropped "$n"
+		wait_for is_dropped_on "$n"
 
 		# What only the kernel can judge is left to it.
 		rule "$n" "ip daddr $b tcp dport 80 limit rate over 100000/second drop"

@@ -37,11 +37,17 @@ test_clients_are_switched_under_runc_on_slirp4netns() { check_clients runc slirp
 test_clients_are_switched_under_runc_on_pasta() { check_clients runc pasta; }
 test_clients_are_switched_under_runc_on_a_bridge() { check_clients runc bridge; }
 
+# On a busy machine, curl may give up before it has tried.
+times_out_on_the_slow_path() {
+	assert_fails inside curl -sS --max-time 0.3 "http://$remote/"
+	[ "$(counted out-slow)" != 0 ]
+}
+
 test_internal_network_reaches_nothing_despite_a_default_route() {
 	as-user podman network create --internal --subnet 10.99.0.0/24 closed
 	start_on crun closed
 	in_network_of "$container" ip route replace default via 10.99.0.1
-	assert_fails inside curl -sS --max-time 0.3 "http://$remote/"
+	wait_for times_out_on_the_slow_path
 	assert_equal "$(counted out-switched)" 0
 	assert_equal "$(reasons out-slow)" internal-network
 }
