@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 
+#include "port_list.h"
 #include "request.h"
 #include "settings.h"
 
@@ -106,16 +107,12 @@ static enum cni_error del(const struct cni_request *request, struct b4ns_error *
 /* The supervisor lists ports in a row as one range. */
 static bool is_in_range(const struct cni_port *port, struct json_object *range)
 {
-	unsigned int step = port->host - json_member_number(range, "host_port");
-	const char *protocol = json_member_string(range, "protocol") ?: "";
 	struct ip address;
+	struct port_row row = port_row_read(range, &address);
 
-	return step < json_member_number(range, "count") &&
-	       port->container ==
-		       json_member_number(range, "container_port") +
-			       (json_member_number(range, "container_count") > 1 ? step : 0) &&
-	       strcmp(protocol, port->is_udp ? "udp" : "tcp") == 0 &&
-	       ip_parse(json_member_string(range, "host_address") ?: "", &address) &&
+	return port_row_target(&row, port->is_udp ? "udp" : "tcp", port->host) ==
+		       (int)port->container &&
+	       row.address &&
 	       (port->has_address ? ip_equal(&address, &port->address) : ip_is_any(&address));
 }
 

@@ -2,6 +2,30 @@
 #include "port_list.h"
 
 #include <stdio.h>
+#include <string.h>
+
+struct port_row port_row_read(struct json_object *port, struct ip *address)
+{
+	const char *text = json_member_string(port, "host_address") ?: "";
+
+	return (struct port_row){
+		.address = ip_parse(text, address) ? address : NULL,
+		.host = json_member_number(port, "host_port"),
+		.host_count = json_member_number(port, "count"),
+		.container = json_member_number(port, "container_port"),
+		.container_count = json_member_number(port, "container_count"),
+		.protocol = json_member_string(port, "protocol") ?: "",
+	};
+}
+
+int port_row_target(const struct port_row *row, const char *protocol, unsigned int host)
+{
+	unsigned int step = host - row->host;
+
+	if (step >= row->host_count || strcmp(row->protocol, protocol) != 0)
+		return -1;
+	return row->container + (row->container_count > 1 ? step : 0);
+}
 
 static char *put_range(char *to, unsigned int first, unsigned int count)
 {

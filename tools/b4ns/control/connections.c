@@ -39,12 +39,10 @@ struct search {
 static bool has_host_port(struct json_object *container, const struct endpoint *local)
 {
 	array_foreach(port, member(container, "ports")) {
-		long long first = json_member_number(port, "host_port");
 		struct ip ip;
+		struct port_row row = port_row_read(port, &ip);
 
-		if (member_is(port, "protocol", "tcp") && local->port >= first &&
-		    local->port < first + json_member_number(port, "count") &&
-		    ip_parse(text_at(port, "host_address"), &ip) &&
+		if (port_row_target(&row, "tcp", local->port) >= 0 && row.address &&
 		    (ip_is_any(&ip) || ip_equal(&ip, &local->ip)))
 			return true;
 	}

@@ -28,10 +28,7 @@ struct title title_of(struct json_object *container)
 struct port_text port_format(struct json_object *port)
 {
 	struct ip address;
+	struct port_row row = port_row_read(port, &address);
 
-	return port_row_format(&(struct port_row){
-		ip_parse(text_at(port, "host_address"), &address) ? &address : NULL,
-		json_member_number(port, "host_port"), json_member_number(port, "count"),
-		json_member_number(port, "container_port"),
-		json_member_number(port, "container_count"), text_at(port, "protocol") });
+	return port_row_format(&row);
 }
