@@ -85,6 +85,26 @@ int json_read_file(const char *path, struct json_object **ret, struct b4ns_error
 	return json_read_fd(fd, path, ret, err);
 }
 
+int json_buffer_append(struct json_buffer *buffer, const char *data, size_t length)
+{
+	size_t total = buffer->length + length;
+
+	if (total > JSON_SIZE_MAX)
+		return -E2BIG;
+	if (total >= buffer->room) {
+		size_t room = MIN(2 * total, JSON_SIZE_MAX) + 1;
+		char *larger = realloc(buffer->text, room);
+
+		if (!larger)
+			return -ENOMEM;
+		buffer->text = larger;
+		buffer->room = room;
+	}
+	memcpy(buffer->text + buffer->length, data, length);
+	buffer->length = total;
+	return 0;
+}
+
 int json_to_memfd(struct json_object *object)
 {
 	scoped_fd fd = memfd_create("json", MFD_CLOEXEC);

@@ -24,6 +24,15 @@ int json_parse(const char *text, size_t length, const char *name, struct json_ob
 int json_read_fd(int fd, const char *name, struct json_object **ret, struct b4ns_error *err);
 int json_read_file(const char *path, struct json_object **ret, struct b4ns_error *err);
 
+/* A document that arrives in parts.  Start from all zeroes, and free @text. */
+struct json_buffer {
+	char *text; /* not terminated */
+	size_t length, room;
+};
+
+/* Returns 0, -ENOMEM, or -E2BIG past JSON_SIZE_MAX. */
+int json_buffer_append(struct json_buffer *buffer, const char *data, size_t length);
+
 /* Returns a file in memory that holds @object, which may be NULL from a failed allocation. */
 int json_to_memfd(struct json_object *object);
 

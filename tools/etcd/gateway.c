@@ -41,8 +41,7 @@ struct transfer {
 	gateway_message_fn fn; /* NULL unless it is a stream */
 	void *userdata;
 
-	char *data;
-	size_t length;
+	struct json_buffer answer;
 	int result; /* why we ended it */
 	struct b4ns_error *err;
 };
@@ -136,7 +135,8 @@ static int on_socket(void *userdata, curl_socket_t fd, curlsocktype purpose)
 
 static int deliver_lines(struct transfer *transfer, size_t searched)
 {
-	char *line = transfer->data, *end = line + transfer->length, *newline;
+	struct json_buffer *answer = &transfer->answer;
+	char *line = answer->text, *end = line + answer->length, *newline;
 
 	for (char *from = line + searched; (newline = memchr(from, '\n', end - from));
 	     from = line = newline + 1) {
@@ -147,24 +147,20 @@ static int deliver_lines(struct transfer *transfer, size_t searched)
 		if (r < 0)
 			return r;
 	}
-	transfer->length = end - line;
-	memmove(transfer->data, line, transfer->length);
+	answer->length = end - line;
+	memmove(answer->text, line, answer->length);
 	return 0;
 }
 
 static int receive(struct transfer *transfer, const char *data, size_t length)
 {
-	size_t before = transfer->length;
-	char *longer;
+	size_t before = transfer->answer.length;
+	int r = json_buffer_append(&transfer->answer, data, length);
 
-	if (before + length > JSON_SIZE_MAX)
+	if (r == -E2BIG)
 		return fail(transfer->err, -EMSGSIZE, "the answer is too large");
-	longer = realloc(transfer->data, before + length + 1);
-	if (!longer)
-		return fail(transfer->err, -ENOMEM, "out of memory");
-	memcpy(longer + before, data, length);
-	transfer->data = longer;
-	transfer->length += length;
+	if (r < 0)
+		return fail(transfer->err, r, "out of memory");
 	return transfer->fn ? deliver_lines(transfer, before) : 0;
 }
 
@@ -300,10 +296,10 @@ static int call_member(struct gateway *gateway, struct transfer transfer, struct
 
 	if (r == 0) {
 		curl_easy_getinfo(gateway->easy, CURLINFO_RESPONSE_CODE, &status);
-		json_parse(transfer.data ?: "", transfer.length, "", &answer, NULL);
+		json_parse(transfer.answer.text ?: "", transfer.answer.length, "", &answer, NULL);
 		r = check_answer(status, answer, transfer.err);
 	}
-	free(transfer.data);
+	free(transfer.answer.text);
 	if (r == 0 && ret)
 		*ret = json_object_get(answer);
 	return r;
@@ -344,7 +340,7 @@ int gateway_stream(struct gateway *gateway, const char *method, const char *body
 	struct transfer transfer = { method, body, .fn = fn, .userdata = userdata, .err = err };
 	int r = perform(gateway, &transfer) ?: fail(err, -EHOSTUNREACH, "the stream has ended");
 
-	free(transfer.data);
+	free(transfer.answer.text);
 	return blame_member(gateway, r, err);
 }
 

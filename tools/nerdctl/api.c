@@ -16,8 +16,7 @@
 #define RETRY_MS 100
 
 struct body {
-	char *text;
-	size_t length;
+	struct json_buffer json;
 	int error;
 };
 
@@ -54,14 +53,14 @@ static unsigned int on_list(const char *id, const struct body *body, struct json
 static unsigned int on_create(const char *id, const struct body *body, struct json_object **reply,
 			      struct b4ns_error *err)
 {
-	const char *text = body->text ? body->text : "";
+	const char *text = body->json.text ?: "";
 	scoped_json request = NULL;
 	struct frame frame = { 0 };
 	struct served *served = NULL;
-	int r = frame_scan(&frame, text, body->length, err);
+	int r = frame_scan(&frame, text, body->json.length, err);
 
 	if (r >= 0)
-		r = json_parse(text, body->length, "the request", &request, err);
+		r = json_parse(text, body->json.length, "the request", &request, err);
 	if (r == 0)
 		r = bypass_create(api.worker, request, &served, err);
 	if (r < 0)
@@ -131,42 +130,25 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned int s
 	return result;
 }
 
-static void append(struct body *body, const char *data, size_t length)
-{
-	char *text;
-
-	if (!body->error && length > JSON_SIZE_MAX - body->length)
-		body->error = -E2BIG;
-	if (body->error)
-		return;
-	text = realloc(body->text, body->length + length);
-	if (!text) {
-		body->error = -ENOMEM;
-		return;
-	}
-	memcpy(text + body->length, data, length);
-	body->text = text;
-	body->length += length;
-}
-
 static enum MHD_Result on_request(void *userdata, struct MHD_Connection *connection,
 				  const char *url, const char *method, const char *version,
 				  const char *data, size_t *length, void **state)
 {
 	struct b4ns_error err = { "out of memory" };
+	struct body *body = *state;
 	scoped_json reply = NULL;
 	unsigned int status;
 
-	if (!*state) {
+	if (!body) {
 		*state = calloc(1, sizeof(struct body));
 		return *state ? MHD_YES : MHD_NO;
 	}
 	if (*length) {
-		append(*state, data, *length);
+		body->error = body->error ?: json_buffer_append(&body->json, data, *length);
 		*length = 0;
 		return MHD_YES;
 	}
-	status = dispatch(method, url, *state, &reply, &err);
+	status = dispatch(method, url, body, &reply, &err);
 	if (status >= MHD_HTTP_BAD_REQUEST) {
 		log_debug("answered %u: %s", status, err.message);
 		json_object_put(reply);
@@ -182,7 +164,7 @@ static void on_completed(void *userdata, struct MHD_Connection *connection, void
 	struct body *body = *state;
 
 	if (body)
-		free(body->text);
+		free(body->json.text);
 	free(body);
 }
 

@@ -51,7 +51,7 @@ static int find_rival(const struct table *table, size_t index)
 static int add_route(struct nl_msg *message, void *data)
 {
 	struct table *table = data;
-	struct rtnl_route *route, **routes;
+	struct rtnl_route *route, **entry;
 	int r = rtnl_route_parse(nlmsg_hdr(message), &route);
 
 	if (r < 0)
@@ -60,11 +60,10 @@ static int add_route(struct nl_msg *message, void *data)
 		rtnl_route_put(route);
 		return NL_OK;
 	}
-	routes = reallocarray(table->routes, table->count + 1, sizeof(*routes));
-	if (!routes)
+	entry = ARRAY_APPEND(table->routes, table->count);
+	if (!entry)
 		return -NLE_NOMEM;
-	table->routes = routes;
-	routes[table->count++] = route;
+	*entry = route;
 	return NL_OK;
 }
 
