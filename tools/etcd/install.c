@@ -157,8 +157,9 @@ static int install_peers(struct table *table)
 	return 0;
 }
 
-static int flush(struct table *table)
+int table_flush(struct table *table)
 {
+	scoped_lock(&table->lock);
 	struct place *place;
 
 	while ((place = list_first(&table->dirty, struct place, dirty_link))) {
@@ -191,11 +192,4 @@ void table_set_local(struct table *table, struct ip *local, size_t count)
 		if (record->item.kind == ITEM_PORT &&
 		    is_local(table, record) == record->from->installed)
 			mark_one(table, record->from);
-}
-
-int table_flush(struct table *table)
-{
-	scoped_lock(&table->lock);
-
-	return flush(table);
 }

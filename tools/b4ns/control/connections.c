@@ -28,7 +28,6 @@ struct search {
 	struct json_object *containers, *only, *rows;
 	struct host_sockets host;
 	unsigned long long socket_mount;
-
 	ino_t host_netns;
 
 	/* The process that is being looked at. */

@@ -177,7 +177,6 @@ static bool loads_where_base_does(struct json_object *base, struct json_object *
 /* We would answer another agent's calls by letting them proceed. */
 static int refuse_other_agent(struct json_object *profile, struct b4ns_error *err)
 {
-
 	if (b4ns_filter_parse_metadata(json_member_string(profile, "listenerMetadata")) !=
 	    B4NS_FILTER_FOREIGN)
 		return 0;

@@ -16,7 +16,7 @@
 
 static unsigned int filter_flags(const struct escort *escort)
 {
-	return (unsigned int)json_object_get_int(member(escort->record, "filter"));
+	return (unsigned int)json_member_number(escort->record, "filter");
 }
 
 /* Sends the errno of b4ns_filter_install(), or 0 and the listener. */

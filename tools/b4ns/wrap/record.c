@@ -91,7 +91,7 @@ const char *record_title(struct json_object *record)
 
 static pid_t first_process(struct json_object *record)
 {
-	return json_object_get_int(member(record, "pid"))
+	return (pid_t)json_member_number(record, "pid")
 		       ?: (pid_t)file_read_number(json_member_string(record, "pid_file") ?: "", 0);
 }
 
